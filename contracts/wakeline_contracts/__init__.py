@@ -1,0 +1,1 @@
+"""What is said on the wire: addresses, states, transitions, envelopes, pings and receipts."""

@@ -1,0 +1,7 @@
+"""The sizes past which a message is refused."""
+
+MAX_ENVELOPE_BYTES = 1024 * 1024
+MAX_NESTING = 64
+MAX_ID_CHARS = 512
+MAX_WAITING_ON = 1_000
+MAX_QUEUE_FOR_MUTED = 10_000

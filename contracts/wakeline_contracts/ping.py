@@ -1,0 +1,65 @@
+"""The ping that the worker puts on a wake queue."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from wakeline_contracts.base import Written
+from wakeline_contracts.receipt import Reason
+from wakeline_contracts.states import State
+
+Priority = Literal["low", "normal", "high"]
+Kind = Literal[
+    "blocked",
+    "failed",
+    "resumed",
+    "assigned",
+    "progress",
+    "closed",
+    "message",
+    "refused",
+    "reminder",
+    "unblocked",
+    "deadlock",
+    "stalled",
+]
+
+
+class Blocker(Written):
+    summary: str
+    requested_input: str | None = None
+    retry: str | None = None
+    artifact_link: str | None = None
+    waiting_on: list[str] = []
+
+
+class PingTask(Written):
+    id: str
+    state: State
+    prior_state: State | None
+    originator: str
+    assignee: str
+    asked: list[str]
+    extra: dict[str, Any]
+
+
+class Ping(Written):
+    """One thing that an agent should know."""
+
+    v: Literal[1]
+    kind: Kind
+    wake: bool = Field(description="False for a quiet ping, which waits for the next wake.")
+    to: str
+    origin: str = Field(alias="from")
+    priority: Priority
+    message_id: str
+    at: datetime
+    subject: str
+    body: str
+    extra: dict[str, Any]
+    task: PingTask | None
+    blocker: Blocker | None
+    sender: str | None = Field(None, description="In a `refused` ping: whose message it was; empty if unknown.")
+    reason: Reason | None = Field(None, description="In a `refused` ping: why.")
+    detail: str | None = Field(None, description="In a `refused` ping: the cause and the fix.")

@@ -1,0 +1,31 @@
+"""The transition table: every move that a task can make, and who may make it."""
+
+from typing import Literal, NamedTuple
+
+from wakeline_contracts.states import OPEN, WAITING, State
+
+Role = Literal["anyone", "originator", "assignee", "asked", "worker"]
+
+
+class Transition(NamedTuple):
+    sources: tuple[State | None, ...]  # None: the task does not exist yet
+    targets: tuple[State, ...]
+    by: tuple[Role, ...]  # the operator may make every move that an agent may
+    name: str
+
+
+TRANSITIONS = (
+    Transition((None,), ("submitted",), ("anyone",), "assign"),
+    Transition((None,), ("working", *WAITING, "completed", "failed", "rejected"), ("anyone",), "first report"),
+    Transition(("submitted",), ("working",), ("assignee",), "start"),
+    Transition(OPEN, WAITING, ("assignee",), "block"),
+    Transition(OPEN, ("completed", "failed", "rejected"), ("assignee",), "finish"),
+    Transition(WAITING, ("working",), ("originator", "assignee", "asked"), "answer"),
+    Transition(OPEN, ("canceled",), ("originator",), "cancel"),
+    Transition(OPEN, ("submitted",), ("originator", "assignee"), "hand over"),
+    Transition(OPEN, ("expired",), ("worker",), "expire"),
+)
+
+MOVES: dict[tuple[State | None, State], Transition] = {
+    (source, target): row for row in TRANSITIONS for source in row.sources for target in row.targets
+}
