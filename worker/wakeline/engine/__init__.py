@@ -1,0 +1,1 @@
+"""The loop: read a batch, decide, commit."""

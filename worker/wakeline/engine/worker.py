@@ -1,0 +1,87 @@
+"""Keeps taking turns, through lost races and lost connections."""
+
+import random
+import threading
+import time
+
+import structlog
+
+from wakeline.engine import reports
+from wakeline.engine.heartbeat import Heartbeat
+from wakeline.engine.turns import BATCH_SIZE, Outrun, Turns
+from wakeline.errors import Unreachable, WrongType
+from wakeline.rules.policy import Policy
+from wakeline.store import meta
+from wakeline.store.base import Store
+
+log = structlog.get_logger()
+
+_FIRST_RETRY, _SLOWEST_RETRY = 0.05, 1.0
+_STANDBY_PAUSE = (0.3, 0.8)
+
+
+class Worker:
+    """Any number may run on one swarm. The spare ones lose their commits, back off, and take over when one wins."""
+
+    def __init__(
+        self,
+        store: Store,
+        policy: Policy,
+        *,
+        heartbeat_url: str | None = None,
+        batch_size: int = BATCH_SIZE,
+        quiet: bool = False,
+    ) -> None:
+        self._store = store
+        self._policy = policy
+        self._batch_size = batch_size
+        self._heartbeat = Heartbeat(heartbeat_url)
+        self._quiet = quiet
+        self._checked = False
+
+    def prepare(self) -> None:
+        """Refuse a server that could lose data, then announce the configuration."""
+        meta.check_server(self._store)
+        meta.publish_policy(self._store, self._policy)
+        self._checked = True
+
+    def drain(self) -> None:
+        """Return once intake is empty and nothing is due."""
+        self._serve(threading.Event(), burst=True)
+
+    def run(self, stop: threading.Event, *, burst: bool = False) -> None:
+        """Work until `stop` is set. A burst ends with intake, and gives up on a Redis that it cannot reach."""
+        retry = 0.0
+        while not stop.is_set():
+            started = time.monotonic()
+            try:
+                self._serve(stop, burst=burst)
+                return
+            except (Unreachable, WrongType) as error:
+                if burst:
+                    raise
+                self._checked = False  # the next server to answer may be another one
+                if not retry or time.monotonic() - started > 5 * _SLOWEST_RETRY:
+                    retry = _FIRST_RETRY
+                    log.warning("redis lost; retrying", cause=str(error))
+                stop.wait(retry * random.uniform(0.5, 1))
+                retry = min(retry * 2, _SLOWEST_RETRY)
+
+    def _serve(self, stop: threading.Event, *, burst: bool) -> None:
+        if not self._checked:
+            self.prepare()
+            log.info("worker ready", swarm=self._store.keys.swarm)
+        while not stop.is_set():
+            try:
+                with self._store.link() as link:
+                    turns = Turns(link, self._policy, stop.is_set, self._batch_size, quiet=self._quiet)
+                    while not stop.is_set():
+                        if not turns.take(block=not burst) and burst:
+                            return
+                        self._heartbeat.beat()
+            except Outrun:
+                stop.wait(random.uniform(*_STANDBY_PAUSE))
+            except WrongType:
+                if not (renamed := meta.set_aside_wrong_types(self._store)):
+                    raise
+                reports.keys_set_aside(renamed)

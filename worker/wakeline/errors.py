@@ -1,0 +1,46 @@
+"""Every error that Wakeline raises on purpose. Each message names the cause and, where there is one, the fix."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from wakeline_contracts.receipt import Receipt
+
+
+class WakelineError(Exception):
+    """The root of them all."""
+
+
+class UsageError(WakelineError):
+    """A setting or an argument is wrong."""
+
+
+class NotFound(WakelineError):
+    """The task, block, agent or dead letter does not exist."""
+
+
+class UnsafeStore(WakelineError):
+    """Running against this Redis could lose or damage data."""
+
+
+class Unreachable(WakelineError):
+    """Redis did not take the request. Sending again with the same `messageId` is safe."""
+
+    message_id: str | None = None  # of the message that was being sent, if it was one
+
+
+class RedisFull(Unreachable):
+    """Redis is out of memory."""
+
+
+class WrongType(WakelineError):
+    """One of the swarm's keys holds something that Wakeline did not put there."""
+
+
+class Refused(WakelineError):
+    """The message was dead-lettered."""
+
+    def __init__(self, receipt: "Receipt") -> None:
+        super().__init__(f"{receipt.reason}: {receipt.detail}")
+        self.receipt = receipt
+        self.reason = receipt.reason
+        self.detail = receipt.detail

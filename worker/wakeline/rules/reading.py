@@ -1,0 +1,173 @@
+"""Reads one intake entry, and applies every refusal that needs no stored data, in the documented order."""
+
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+
+from wakeline.rules import decoding, idle, key_checks
+from wakeline.rules.decoding import Document
+from wakeline.rules.directory import BROADCAST, Directory
+from wakeline.rules.idle_wording import says_only_thanks
+from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry
+from wakeline.rules.message import Message, Reading
+from wakeline.rules.refusal import Refusal
+from wakeline.rules.task_report import (
+    id_text,
+    known_state,
+    packed,
+    read_report,
+    status_text,
+    written_state,
+    written_task_id,
+)
+from wakeline.rules.text import cite
+from wakeline_contracts.addresses import WORKER, canonical
+from wakeline_contracts.limits import MAX_ID_CHARS
+from wakeline_contracts.states import DISTRESS, parse_state
+
+_NO_CONTROL = Control()
+_NO_TASK: Document = {}
+_decode_control = msgspec.json.Decoder(Control).decode
+_encode = msgspec.json.Encoder().encode
+
+
+def read(entry: Entry, directory: Directory) -> Reading:
+    reading, flat_fields = unread(entry)
+    control, message = reading.control, reading.message
+    if control.look or control.resume or control.probe:
+        return reading
+    document: Document = {}
+    try:
+        if entry.oversize:
+            document = decoding.from_flat_fields(flat_fields) if flat_fields else decoding.opening_keys(reading.raw)
+            raise decoding.oversized(entry.oversize)
+        document = decoding.from_flat_fields(flat_fields) if flat_fields else decoding.from_json_object(reading.raw)
+        decoding.check_nesting(document, reading.raw)
+    except Refusal as unreadable:
+        refusal = decoding.oversized(entry.oversize) if entry.oversize else unreadable
+        _skim(document, reading, directory)
+        message.distress = message.distress or control.outbox or decoding.names_distress(reading.raw)
+        reading.refusal = refusal.reason, refusal.detail
+        return reading
+    if control.sender:
+        document["from"] = control.sender
+    try:
+        _interpret(document, reading, directory)
+    except Refusal as invalid:
+        reading.refusal = invalid.reason, invalid.detail
+    return reading
+
+
+def unread(entry: Entry) -> tuple[Reading, dict[bytes, bytes] | None]:
+    """Return a reading of the entry's outside alone, and its fields if it has no `envelope`."""
+    if len(entry.fields) == 2 and entry.fields[0] == ENVELOPE_FIELD:
+        return Reading(entry, _NO_CONTROL, entry.fields[1], Message("", entry.id)), None
+    fields = dict(zip(entry.fields[::2], entry.fields[1::2], strict=True))
+    try:
+        control = _decode_control(fields.get(CONTROL_FIELD, b""))
+        del fields[CONTROL_FIELD]
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        control = _NO_CONTROL
+    message = Message("", control.replay.intake_id if control.replay else entry.id)
+    if ENVELOPE_FIELD in fields:
+        return Reading(entry, control, fields[ENVELOPE_FIELD], message), None
+    return Reading(entry, control, decoding.flat_fields_as_json(fields), message, flat=True), fields
+
+
+def _skim(document: Document, reading: Reading, directory: Directory) -> tuple[Document, Any]:
+    """Note what even a refusal needs, trusting no type. Returns the task and its state as written."""
+    message, get = reading.message, document.get
+    if type(sender := reading.control.sender or get("from")) is str:
+        message.sender = directory.agent(sender) or canonical(sender) or ""
+    if (message_id := id_text(get("messageId"))) and len(message_id) <= MAX_ID_CHARS:
+        message.id = message_id
+    if type(subject := get("subject")) is str:
+        message.subject = subject
+    if type(body := get("body")) is str:
+        message.body = body
+    if "inReplyTo" in document:
+        message.in_reply_to = id_text(document["inReplyTo"])
+    task = get("task")
+    if type(task) is not dict:
+        message.distress = task is not None and (_is_distress(task) or decoding.names_distress(reading.raw))
+        return _NO_TASK, None
+    state = written_state(task)
+    if state is not None:
+        known = parse_state(state) if type(state) is str else None
+        reading.stateful = known is not None or not idle.means_idle(state)
+        message.distress = known in DISTRESS if known else reading.stateful
+    if task.get("blocker") is not None:
+        message.distress = True
+    if "status" in task and not message.body.strip():
+        message.body = status_text(task)
+    message.task_id = written_task_id(task, message.body)
+    return task, state
+
+
+def _is_distress(task: Any) -> bool:
+    return type(task) is str and parse_state(task) in DISTRESS
+
+
+def _interpret(document: Document, reading: Reading, directory: Directory) -> None:
+    message = reading.message
+    task, state = _skim(document, reading, directory)
+    key_checks.check_ids(document, task, message)
+    written_to = document.get("to")
+    to = directory.resolve(written_to) if type(written_to) is str else None
+    if not reading.stateful and _is_noise(document, reading, to, idle_state=state is not None):
+        return
+
+    envelope = key_checks.validated(document)
+    extra = envelope.__pydantic_extra__
+    if envelope.priority:
+        message.priority = key_checks.priority(envelope.priority)
+    addressed = bool(envelope.to and not envelope.to.isspace())
+    if reading.stateful and envelope.task:
+        message.report = read_report(envelope.task, task, known_state(state, "task.state"), message.body)
+    else:
+        key_checks.check_plain(envelope, message, addressed=addressed)
+        extra = (extra or {}) | {"task": task} if envelope.task else extra
+    if extra:
+        message.extra = packed(extra)
+    if directory.agent(envelope.sender) is None:
+        if not envelope.sender.strip():
+            raise Refusal("invalid-envelope", "`from` is blank; name the sender, as in @builder.")
+        raise Refusal("unknown-sender", f"`from` {cite(envelope.sender)} {directory.advice(envelope.sender)}")
+
+    if message.priority != "high" and not message.distress:
+        message.muted = (
+            message.priority == "low"
+            or bool(envelope.wake_suppressed)
+            or (message.sender != directory.operator and says_only_thanks(message.subject, message.body))
+        )
+    assignee = (envelope.task.assignee or "").strip() if message.report and envelope.task else ""
+    wants_to = addressed and to != WORKER and not (to == BROADCAST and message.distress)
+    if assignee and directory.resolve(assignee) == BROADCAST:  # outranks an unknown `to`
+        raise key_checks.broadcast("task.assignee", assignee)
+    if wants_to:
+        message.to = key_checks.recipient("to", envelope.to or "", message.sender, directory)
+    if assignee and message.report:
+        message.report.assignee = key_checks.recipient("task.assignee", assignee, message.sender, directory)
+    reading.fingerprint = sha256(_encode(message)).hexdigest()[:24]
+
+
+def _is_noise(document: Document, reading: Reading, to: str | None, *, idle_state: bool) -> bool:
+    """Apply the idle filter to a message with no real task state."""
+    message = reading.message
+    verdict = idle.classify(
+        document, message.subject.strip(), message.body.strip(), message.sender, idle_state=idle_state
+    )
+    if verdict == "trouble":
+        message.distress = True
+    elif not message.distress and (verdict == "noise" or to == WORKER):
+        reading.dropped = (
+            f"{WORKER} reads no mail." if to == WORKER else "It is an idle signal with nothing else in it."
+        )
+    elif verdict == "advert" and not reading.control.replay:
+        raise Refusal(
+            "idle",
+            "The message says only that its sender is idle or has room; "
+            "just end the episode, because an agent is woken when it has work.",
+        )
+    return reading.dropped is not None

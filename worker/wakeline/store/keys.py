@@ -1,0 +1,68 @@
+"""The names of one swarm's keys. The scripts in lua/ derive the ones that they need from `meta`."""
+
+FORMAT = 1
+
+
+class Keys:
+    def __init__(self, swarm: str) -> None:
+        self.swarm = swarm
+        prefix = self.prefix = f"wakeline:{{{swarm}}}:"  # the braces keep a swarm in one cluster slot
+        self.meta = prefix + "meta"
+        self.intake = prefix + "intake"
+        self.dead = prefix + "dead"
+        self.faults = prefix + "dead-index:faults"
+        self.spam = prefix + "dead-index:spam"
+        self.distress = prefix + "distress"
+        self.deadlocks = prefix + "deadlocks"
+        self.waiting = prefix + "waiting"
+        self.open = prefix + "open"
+        self.timers = prefix + "timers"
+        self.wake_by = prefix + "wake-by"
+        self.settled_at = prefix + "settled-at"
+        self.tickets = prefix + "tickets"
+        self.paused = prefix + "paused"
+        self.progress = prefix + "progress"
+        self.operator_mail = prefix + "operator-mail"
+        self.troubled = prefix + "troubled"
+        self.agents = prefix + "agents"
+        self.heard = prefix + "heard"
+        self.counts = prefix + "counts"
+        self.tokens = prefix + "tokens"
+        self.set_aside = prefix + "set-aside"
+        self.wake_prefix = prefix + "wake:"
+        self.receipt_prefix = prefix + "receipt:"
+
+    def table(self, name: str) -> str:
+        return self.prefix + name
+
+    def wake(self, agent: str) -> str:
+        return self.wake_prefix + agent
+
+    def lease(self, agent: str) -> str:
+        return f"{self.prefix}lease:{agent}"
+
+    def episodes(self, agent: str) -> str:
+        return f"{self.prefix}episodes:{agent}"
+
+    def reply(self, token: str) -> str:
+        return f"{self.prefix}reply:{token}"
+
+    def hour(self, number: int) -> str:
+        return f"{self.prefix}hour:{number}"
+
+    def rq_queue(self, agent: str) -> str:
+        return f"wakeline-{self.swarm}-{agent.removeprefix('@')}"
+
+    def fixed_types(self) -> dict[str, str]:
+        """The type of each key whose name does not depend on data."""
+        tables = ("tasks", "history", "dependants", "told", "unmended", "pacing", "storm")
+        by_type = {
+            "stream": (self.intake, self.dead, self.distress),
+            "zset": (self.faults, self.spam, self.waiting, self.open, self.timers, self.wake_by, self.settled_at),
+            "set": (self.agents, self.heard, self.troubled),
+            "hash": (
+                *(self.deadlocks, self.tickets, self.paused, self.progress, self.operator_mail, self.counts),
+                *(self.tokens, *map(self.table, tables)),
+            ),
+        }
+        return {key: kind for kind, keys in by_type.items() for key in keys}

@@ -1,0 +1,3 @@
+-- Reads the time, having checked the format.
+
+return { now, clock_offset }

@@ -1,0 +1,91 @@
+"""Counters: totals since the swarm began, and by the hour for the last day."""
+
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass
+
+from wakeline.rules.ledger import Ledger
+from wakeline.rules.times import entry_time
+from wakeline.store.base import Store, pairs
+from wakeline.store.writes import Writes
+
+LATENCY_BUCKETS_MS = (5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000)
+HOUR_MS = 3_600_000
+_HOURS_SHOWN = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    now: int
+    counts: dict[str, int]  # named like `outcome:delivered`, `reason:idle`, `state:working`, `episode:failed`
+    backlog: int
+    oldest_in_backlog: int | None
+    worker_seen: int | None
+    oldest_waiting: int | None
+    waiting: int
+    distress: int
+    faults: int
+    spam: int
+
+
+def count(writes: Writes, ledger: Ledger) -> None:
+    hourly: Counter[str] = Counter()
+    totals: Counter[str] = Counter()
+    for (outcome, reason), number in Counter((fate.outcome, fate.reason) for _, fate in ledger.fates).items():
+        hourly[f"outcome:{outcome}"] += number
+        if reason:
+            totals[f"reason:{reason}"] = number
+    for _, episode in ledger.ended:
+        if episode.ending != "empty":
+            hourly[f"episode:{episode.ending}"] += 1
+    states = Counter(task.state for task in map(ledger.tasks.get, ledger.tasks_before) if task)
+    states.subtract(Counter(before[0] for before in ledger.tasks_before.values() if before))
+    totals.update({f"state:{state}": change for state, change in states.items()})
+    for at, number in Counter(entry.at for entry in ledger.handled).items():
+        totals[f"latency:{bisect_left(LATENCY_BUCKETS_MS, ledger.now - at)}"] += number
+        totals["latency-sum:ms"] += (ledger.now - at) * number
+
+    keys, hour = writes.keys, writes.keys.hour(ledger.now // HOUR_MS)
+    rows = [(keys.counts, name, change) for name, change in (*totals.items(), *hourly.items()) if change]
+    writes.calls("HINCRBY", rows + [(hour, name, change) for name, change in hourly.items()])
+    if rows:
+        writes.types[keys.counts] = "hash"
+    if hourly:
+        writes.call("EXPIRE", hour, (_HOURS_SHOWN + 1) * 3_600, "NX")
+
+
+def totals(store: Store) -> Totals:
+    keys = store.keys
+    (now, clock_offset), counts, backlog, first, seen, oldest_waiting, *sizes = store.call(
+        store.script("clock"),
+        ("HGETALL", keys.counts),
+        ("XLEN", keys.intake),
+        store.script("peek", keys.intake, 0, 1, "-", "+"),
+        ("HGET", keys.meta, "worker-seen"),
+        ("ZRANGE", keys.waiting, 0, 0, "WITHSCORES"),
+        ("ZCARD", keys.waiting),
+        ("XLEN", keys.distress),
+        ("ZCARD", keys.faults),
+        ("ZCARD", keys.spam),
+    )
+    return Totals(
+        now,
+        _numbers(counts),
+        backlog,
+        entry_time(first[0][0].decode()) + clock_offset if first else None,
+        int(seen) if seen else None,
+        int(float(oldest_waiting[1])) if oldest_waiting else None,
+        *sizes,
+    )
+
+
+def last_day(store: Store) -> dict[int, dict[str, int]]:
+    """Return the counts of each hour, by the time at which it starts."""
+    this_hour = store.run("clock")[0] // HOUR_MS
+    hours = range(this_hour - _HOURS_SHOWN + 1, this_hour + 1)
+    replies = store.call(*(("HGETALL", store.keys.hour(hour)) for hour in hours))
+    return {hour * HOUR_MS: _numbers(reply) for hour, reply in zip(hours, replies, strict=True)}
+
+
+def _numbers(reply: list[bytes]) -> dict[str, int]:
+    return {name: int(value) for name, value in pairs(reply).items()}
