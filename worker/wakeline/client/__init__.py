@@ -1,0 +1,1 @@
+"""The one API under every face: `agent` for agents, `oversight` and `dead_letters` for operators."""

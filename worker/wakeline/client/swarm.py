@@ -1,0 +1,79 @@
+"""A handle on one swarm, which all parts of the client share."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from wakeline.errors import NotFound, RedisFull, Unreachable
+from wakeline.rules.inputs import Control
+from wakeline.rules.policy import Policy
+from wakeline.rules.records import Fate
+from wakeline.rules.text import cite
+from wakeline.settings import Settings
+from wakeline.store import meta
+from wakeline.store.base import Store
+from wakeline.store.intake import Posting
+from wakeline.store.private_server import socket_path, url_for
+
+_RETRIES = (0.02, 0.2, 0.8)
+_POLICY_SECONDS = 5
+
+
+def redis_url(settings: Settings) -> str:
+    return settings.redis_url or url_for(settings.home)
+
+
+class Swarm:
+    def __init__(self, store: Store, settings: Settings, before_waiting: Callable[[], None] | None = None) -> None:
+        """`before_waiting` lets a test run the worker in the caller's own thread."""
+        self.store = store
+        self.settings = settings
+        self._before_waiting = before_waiting
+        self._policy: tuple[float, Policy] | None = None
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        store = Store.open(redis_url(settings), settings.swarm)
+        if not settings.redis_url:
+            store.name = f"the private Redis at {socket_path(settings.home)}"
+            store.advice = "Start `wakeline up`, or set WAKELINE_REDIS_URL."
+        return cls(store, settings)
+
+    @property
+    def policy(self) -> Policy:
+        """The worker's configuration if one has ever run, else this process's own."""
+        if self._policy is None or time.monotonic() > self._policy[0]:
+            policy = meta.published_policy(self.store) or self.settings.policy()
+            self._policy = time.monotonic() + _POLICY_SECONDS, policy
+        return self._policy[1]
+
+    @property
+    def operator(self) -> str:
+        return self.policy.directory.operator
+
+    def is_operator(self, name: str) -> bool:
+        return self.policy.directory.agent(name) == self.operator
+
+    def address(self, name: str) -> str:
+        directory = self.policy.directory
+        if address := directory.agent(name):
+            return address
+        raise NotFound(f"{cite(name)} {directory.advice(name)}")
+
+    def post(self, envelopes: Sequence[tuple[bytes, Control]], wait: float) -> list[tuple[str, Fate] | None]:
+        """Add envelopes to intake exactly once, and wait up to `wait` seconds for their receipts."""
+        posting = Posting(self.store, envelopes, replies=wait > 0)
+        unanswered: list[tuple[str, Fate] | None] = [None] * len(envelopes)
+        if self._before_waiting:
+            posting.send(0)
+            self._before_waiting()
+        for delay in (*_RETRIES, None):
+            try:
+                return posting.send(wait) or unanswered
+            except Unreachable as error:
+                if delay is None or isinstance(error, RedisFull):
+                    if posting.taken:
+                        break
+                    raise
+                time.sleep(delay)
+        return unanswered

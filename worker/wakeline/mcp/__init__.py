@@ -1,0 +1,1 @@
+"""Wakeline as an MCP server."""

@@ -1,0 +1,112 @@
+"""Runs the tools. Arguments go to the worker unchecked, so that even a badly formed block is heard."""
+
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from pydantic import BaseModel
+
+from wakeline.client import digest_text
+from wakeline.client.aio import AsyncClient
+from wakeline.errors import Refused, UsageError, WakelineError
+from wakeline.mcp.tools import INSTRUCTIONS, TOOLS
+from wakeline.rules.task_report import task_id_text
+from wakeline.rules.text import cite
+
+Arguments = dict[str, Any]
+Context = ServerRequestContext[Any]
+
+_HISTORY_SHOWN = 10
+_BLOCKER_KEYS = ("summary", "requestedInput", "retry", "artifactLink", "waitingOn")
+
+
+def build(client_for: Callable[[Context], AsyncClient]) -> Server[Any]:
+    async def list_tools(_: Context, __: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=TOOLS)
+
+    async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            if call.name not in _HANDLERS:
+                raise UsageError(f"There is no tool {cite(call.name)}; use one of {', '.join(_HANDLERS)}.")
+            return await _HANDLERS[call.name](client_for(context), dict(call.arguments or {}))
+        except WakelineError as error:
+            text = f"Refused, {error}" if isinstance(error, Refused) else str(error)
+            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+
+    schemas = {tool.name: tool.input_schema for tool in TOOLS}
+    return Server(
+        "wakeline",
+        version=version("wakeline"),
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        get_tool_input_schema=schemas.get,
+    )
+
+
+def serve_stdio(client: AsyncClient) -> None:
+    async def serve() -> None:
+        server = build(lambda _: client)
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(serve)
+
+
+async def _add_message(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
+    arguments.pop("from", None)
+    result = await client.send(arguments)
+    queued = "Queued. No worker has answered yet, but it is not lost: do not send it again."
+    return _reply(result, queued if result.outcome == "queued" else None)
+
+
+async def _transition_task(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
+    task_id, state = _task_id(arguments), arguments.pop("newState", None)
+    if state is None:
+        raise UsageError("`newState` is missing; name the state that the task moves to.")
+    loose = {key: arguments.pop(key) for key in _BLOCKER_KEYS if key in arguments}  # models often skip a level
+    task = {"id": task_id, "state": state, "blocker": loose or None}
+    task |= {key: arguments.pop(key) for key in ("blocker", "expectedCurrentState", "assignee") if key in arguments}
+    return await _add_message(client, arguments | {"task": task})
+
+
+async def _list_messages(client: AsyncClient, _: Arguments) -> types.CallToolResult:
+    digest = await client.inbox()
+    ids = ", ".join(ping.id for ping in digest.pings)
+    return _reply(digest, digest_text.render(digest, instructions=False) + f"\nIds for mark_read: {ids}" * bool(ids))
+
+
+async def _mark_read(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
+    ids = arguments.get("ids")
+    if not isinstance(ids, list):
+        raise UsageError("`ids` must be a list of the ids that list_messages gave.")
+    count = await client.ack(map(str, ids))
+    return types.CallToolResult(content=[types.TextContent(text=f"Acknowledged {count}.")])
+
+
+async def _get_task(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
+    return _reply(await client.task(_task_id(arguments), history=_HISTORY_SHOWN))
+
+
+def _task_id(arguments: Arguments) -> str:
+    if task_id := task_id_text(arguments.pop("taskId", None)):
+        return task_id
+    raise UsageError("`taskId` is missing; name the task.")
+
+
+def _reply(data: BaseModel, text: str | None = None) -> types.CallToolResult:
+    content = types.TextContent(text=text or data.model_dump_json(exclude_none=True))
+    return types.CallToolResult(content=[content], structured_content=data.model_dump(mode="json"))
+
+
+_HANDLERS: dict[str, Callable[[AsyncClient, Arguments], Awaitable[types.CallToolResult]]] = {
+    "add_message": _add_message,
+    "transition_task": _transition_task,
+    "list_messages": _list_messages,
+    "mark_read": _mark_read,
+    "get_task": _get_task,
+}
