@@ -50,6 +50,6 @@ $(BIN)/uv:
 .venv/.run: LOCK = requirements.lock
 .venv/.dev: LOCK = requirements-dev.lock
 .venv/.run .venv/.dev: pyproject.toml requirements.lock requirements-dev.lock | $(BIN)/uv
-	$(BIN)/uv pip install -q --python $(BIN)/python -r $(LOCK)
+	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -r $(LOCK)
 	$(BIN)/uv pip install -q --python $(BIN)/python --no-deps -e .
 	@touch $@
