@@ -4,7 +4,22 @@ import json
 import random
 from itertools import count, islice
 
-_WORDS = "release schema cluster secret cache build index branch patch suite merge quota trace rollout".split()
+_WORDS = [
+    "release",
+    "schema",
+    "cluster",
+    "secret",
+    "cache",
+    "build",
+    "index",
+    "branch",
+    "patch",
+    "suite",
+    "merge",
+    "quota",
+    "trace",
+    "rollout",
+]
 _BLOCKER = {"summary": "The target region is not stated.", "requestedInput": "Name the region."}
 # Each step of a task's life: its state, and whether the originator is the one who speaks.
 _LIFE = [("submitted", True), ("working", False), ("input-required", False), ("working", True), ("completed", False)]

@@ -4,12 +4,36 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
+from pydantic_core import SchemaValidator, core_schema
 
 Id = str | int | float
 
 
 class _Open(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="allow", strict=True, defer_build=True)
+
+    @classmethod
+    def known_keys(cls) -> frozenset[str]:
+        return frozenset(field.alias or to_camel(name) for name, field in cls.model_fields.items())
+
+    @classmethod
+    def shape_validator(cls) -> SchemaValidator:
+        """Check a plain dict against this model without building the model, which is where the time goes."""
+        cls.model_rebuild()
+        return SchemaValidator(_without_models(cls.__pydantic_core_schema__))
+
+
+def _without_models(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return [_without_models(part) for part in schema] if isinstance(schema, list) else schema
+    if schema.get("type") != "model":
+        return {key: _without_models(value) for key, value in schema.items()}
+    fields = {}
+    for name, field in schema["schema"]["fields"].items():
+        optional = field["schema"]["type"] == "default"
+        inner = _without_models(field["schema"]["schema"] if optional else field["schema"])
+        fields[field.get("validation_alias", name)] = core_schema.typed_dict_field(inner, required=not optional)
+    return core_schema.typed_dict_schema(fields, config={"strict": True})
 
 
 class BlockerReport(_Open):

@@ -1,7 +1,6 @@
 """Task states: A2A's, plus `blocked` and `expired`."""
 
 import re
-from functools import lru_cache
 from typing import Literal, get_args
 
 State = Literal[
@@ -33,14 +32,10 @@ def squeeze(text: str) -> str:
     return _SEPARATORS.sub("", text.lower()).removeprefix("taskstate")
 
 
-_BY_SPELLING: dict[str, State] = {squeeze(state): state for state in STATES} | {"cancelled": "canceled"}
+_CANONICAL: dict[str, State] = {state: state for state in STATES}
+_SQUEEZED: dict[str, State] = {squeeze(state): state for state in STATES} | {"cancelled": "canceled"}
 
 
 def parse_state(text: str) -> State | None:
     """Return the state that `text` spells, or None."""
-    return _look_up(text) if len(text) <= _LONGEST_SPELLING else None
-
-
-@lru_cache(maxsize=256)
-def _look_up(text: str) -> State | None:
-    return _BY_SPELLING.get(squeeze(text))
+    return _CANONICAL.get(text) or (_SQUEEZED.get(squeeze(text)) if len(text) <= _LONGEST_SPELLING else None)

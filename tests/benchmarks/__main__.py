@@ -24,7 +24,10 @@ BENCHMARKS = {
 
 
 def main(names):
-    with tempfile.TemporaryDirectory() as folder, Server(folder, appendonly="yes", auto_aof_rewrite_percentage=0) as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(folder, appendonly="yes", auto_aof_rewrite_percentage=0) as server,
+    ):
         version = server.redis.info()["redis_version"]
         print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, Redis {version}\n")
         print("| What | Wakeline | Beside | Ratio | Target |\n|---|---|---|---|---|")

@@ -87,7 +87,9 @@ def day(server):
     mailbox = direct + (len(events) - direct) * (len(AGENTS) - 1)
     notified = episodes.pop("@operator")
     ours = episodes.total()
-    yield at_least("Agents' episodes in a simulated day", f"{ours:,}", f"a plain mailbox: {mailbox:,}", mailbox / ours, 5)
+    yield at_least(
+        "Agents' episodes in a simulated day", f"{ours:,}", f"a plain mailbox: {mailbox:,}", mailbox / ours, 5
+    )
     yield Row("… if nobody broadcast", f"{ours:,}", f"a plain mailbox: {direct:,}", direct / ours)
     what = f"… blocks heard by the operator, who was notified {notified} times"
     yield Row(what, f"{len(heard)} of {len(blocks)}", target="all", met=heard == blocks)

@@ -80,11 +80,15 @@ def growth(server):
         fill(server.redis, envelopes(words=words, open_tasks=100), amount)
         size = server.redis.memory_usage("wakeline:{default}:intake", samples=0) / amount
         speeds.append(drain(server).per_second * size / 1e6)
-    yield at_least("Envelopes of 100 KB", f"{speeds[1]:.0f} MB/s", f"of 10 KB: {speeds[0]:.0f} MB/s", speeds[1] / speeds[0], 0.8)
+    yield at_least(
+        "Envelopes of 100 KB", f"{speeds[1]:.0f} MB/s", f"of 10 KB: {speeds[0]:.0f} MB/s", speeds[1] / speeds[0], 0.8
+    )
 
 
 def operations(server):
-    faults = ({"from": f"@a{number % 100}", "to": "@b", "task": {"id": number, "state": "canceled"}} for number in count())
+    faults = (
+        {"from": f"@a{number % 100}", "to": "@b", "task": {"id": number, "state": "canceled"}} for number in count()
+    )
     spam = ({"from": f"@a{number % 100}", "to": "@all", "body": f"Change {number} is in."} for number in count())
     for source, amount in ((open_tasks(100), 100_000), (faults, 50_000), (spam, 50_000)):
         fill(server.redis, source, amount)
@@ -96,7 +100,16 @@ def operations(server):
         *("dead list --from @a7 --reason broadcast --since 1h", f"dead show {letter}"),
         f"dead replay {letter} --to @a1 --dry-run",
     ]
-    pages = ["/", "/task?id=open-5", "/dead", "/dead?from=@a7", f"/letter?id={letter}", "/agents", "/agent?name=@a1", "/metrics"]
+    pages = [
+        "/",
+        "/task?id=open-5",
+        "/dead",
+        "/dead?from=@a7",
+        f"/letter?id={letter}",
+        "/agents",
+        "/agent?name=@a1",
+        "/metrics",
+    ]
     with console(server) as page_ms:
         groups = {
             "command": {f"`{line}`": command_ms(server, *line.split()) for line in commands},

@@ -75,7 +75,10 @@ def _through_http(env, token):
     with running(WAKELINE, "serve", "--port", port, env=env), http:
         wait_for_http(http)
         return alternating(
-            lambda: http.post("/v1/messages", json=_MAIL).raise_for_status(), lambda: http.get("/healthz"), _CALLS, _PACE
+            lambda: http.post("/v1/messages", json=_MAIL).raise_for_status(),
+            lambda: http.get("/healthz"),
+            _CALLS,
+            _PACE,
         )
 
 

@@ -41,7 +41,10 @@ def at_most(what, ours, against, ratio, target):
 def worker(server, **settings):
     """The real command with default settings, once it has started."""
     log = server.folder / "worker.log"
-    with log.open("w") as file, running(WAKELINE, "worker", env=environment(server.url, **settings), stderr=file) as process:
+    with (
+        log.open("w") as file,
+        running(WAKELINE, "worker", env=environment(server.url, **settings), stderr=file) as process,
+    ):
         until(lambda: "worker ready" in log.read_text(), every=0.002)
         yield process
 

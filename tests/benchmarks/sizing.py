@@ -25,4 +25,6 @@ def sizing(server):
         ("receipt", len(receipts), receipts),
         ("dead letter", redis.xlen(PREFIX + "dead"), [PREFIX + "dead", PREFIX + "dead-index:spam"]),
     ):
-        yield Row(f"Redis memory for one {what}, with a body of 100 bytes", f"{freed_by_deleting(*keys) / amount:.0f} bytes")
+        yield Row(
+            f"Redis memory for one {what}, with a body of 100 bytes", f"{freed_by_deleting(*keys) / amount:.0f} bytes"
+        )

@@ -27,7 +27,9 @@ def peer(server, name, amount, **traffic):
 
 
 def side_by_side(server, amount, rounds, **traffic):
-    pairs = [(ours(server, amount, **traffic).per_second, peer(server, _FASTEST, amount, **traffic)) for _ in range(rounds)]
+    pairs = [
+        (ours(server, amount, **traffic).per_second, peer(server, _FASTEST, amount, **traffic)) for _ in range(rounds)
+    ]
     return tuple(statistics.median(side) for side in zip(*pairs, strict=True))
 
 
@@ -38,7 +40,13 @@ def throughput(server):
         theirs = peer(server, name, amount)
         yield at_least("", "", f"{name}: {theirs:,.0f}/s", rate / theirs, 2)
     for what, traffic in {
-        "Short bodies, 12 agents, 40% spam and chatter": {"seed": 7, "agents": 12, "words": 8, "spam": 0.2, "chatter": 0.2},
+        "Short bodies, 12 agents, 40% spam and chatter": {
+            "seed": 7,
+            "agents": 12,
+            "words": 8,
+            "spam": 0.2,
+            "chatter": 0.2,
+        },
         "3 KB bodies, 1,000 agents, half plain mail": {"seed": 8, "agents": 1_000, "words": 450, "mail": 0.5},
     }.items():
         rate, fastest = side_by_side(server, 25_000, 1, **traffic)

@@ -17,7 +17,7 @@ from wakeline.client.aio import AsyncClient
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import Letter
 from wakeline.engine.worker import Worker
-from wakeline.rules.times import moment, ms
+from wakeline.rules.times import id_parts, moment, ms
 from wakeline.settings import Settings
 from wakeline.store import meta, queues
 from wakeline.store.base import Store
@@ -71,4 +71,4 @@ class TestSwarm(Swarm):
     def dead_letters(self) -> list[Letter]:
         """Return the dead letters, oldest first."""
         letters = dead_letters.page(self, dead_letters.Filter(), size=_MOST_LETTERS).letters
-        return sorted(letters, key=lambda letter: tuple(map(int, letter.id.split("-"))))
+        return sorted(letters, key=lambda letter: id_parts(letter.id))

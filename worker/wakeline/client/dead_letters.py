@@ -17,7 +17,7 @@ from wakeline.rules.ledger import index_name
 from wakeline.rules.records import Fate
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.text import cite
-from wakeline.rules.times import entry_time, moment
+from wakeline.rules.times import entry_time, id_parts, moment
 from wakeline.store import dead, meta
 from wakeline.store.dead import StoredLetter
 from wakeline.store.queues import check_entry_ids
@@ -189,13 +189,13 @@ def _rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[tupl
     readings = read_all(entries, swarm.policy.directory, reraise)
     with swarm.store.link() as link:
         while rest := readings[len(fates) :]:
-            source = Snapshot(link, rest, now, dry_run=True)
+            source = Snapshot(lambda: link, rest, now, wakes=False, dry_run=True)
             fates += fold(Inputs(rest, [], [], now, now), swarm.policy, source, reraise).fates
     return fates
 
 
-def _order(row: Sequence[str]) -> tuple[int, str]:
-    return entry_time(row[0]), row[0].rjust(32)
+def _order(row: Sequence[str]) -> tuple[int, int]:
+    return id_parts(row[0])
 
 
 def _text(raw: bytes) -> str:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from wakeline.client.digest_text import ping_section
+from wakeline.rules.times import id_parts
 from wakeline.store import lookups, queues
 from wakeline.store.base import Store
 from wakeline.store.queues import Head
@@ -35,7 +36,7 @@ def collect(store: Store, agent: str, attempt: int = 1, most_chars: int = MOST_C
         if brief:
             briefs[task_id] = brief
     ranks = {head.id: _rank(head) for head in chosen}
-    pings.sort(key=lambda ping: (ranks[ping.id] > 0, *map(int, ping.id.split("-"))))
+    pings.sort(key=lambda ping: (ranks[ping.id] > 0, id_parts(ping.id)))
     return Digest(agent=agent, attempt=attempt, pings=pings, briefs=briefs, remaining=depth - len(pings))
 
 

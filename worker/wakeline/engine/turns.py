@@ -1,99 +1,112 @@
-"""One turn of the worker. Its commit holds only if the swarm's version is still the one that was read."""
+"""The worker's turn: read, decide, commit. A commit holds only if the version is still the one that was read."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from secrets import token_hex
 
 from wakeline.engine import reports
+from wakeline.errors import WakelineError
 from wakeline.logs import log_bug
 from wakeline.rules.fold import Inputs, fold, read_all
-from wakeline.rules.message import Reading
+from wakeline.rules.ledger import Ledger
 from wakeline.rules.policy import Policy
 from wakeline.store import doorbell, intake
 from wakeline.store.base import Link
-from wakeline.store.commit import writes_for
+from wakeline.store.commit import encode_records, writes_for
 from wakeline.store.connection import LONGEST_BLOCK
+from wakeline.store.intake import Batch
 from wakeline.store.snapshot import Snapshot
 
 BATCH_SIZE = 512
+_LONGEST_TURN = 0.3  # wakes are dispatched at the start of a turn, so a backlog delays them by at most this
 _SHORTEST_BLOCK = 0.01  # Redis ends a blocking read up to 100 ms late
 
 
-class Outrun(Exception):
+class Outrun(WakelineError):
     """Another worker committed first."""
 
 
-@dataclass(slots=True)
-class _Work:
-    batch: intake.Batch
-    readings: list[Reading]
-
-
 class Turns:
-    """Holds what one turn leaves for the next. After any error, throw it away."""
+    """After any error, throw it away with its links and read again."""
 
     def __init__(
-        self, link: Link, policy: Policy, stopped: Callable[[], bool], batch_size: int, *, quiet: bool
+        self, link: Link, lookout: Link, policy: Policy, stopped: Callable[[], bool], batch_size: int, *, quiet: bool
     ) -> None:
         self._link = link
+        self._lookout = lookout  # reads the next batch of a backlog
         self._policy = policy
         self._stopped = stopped
         self._batch_size = batch_size
         self._quiet = quiet
-        self._ahead: _Work | None = None
-        self._idle_for = 0.0
+        self._in_flight: Ledger | None = None
+        self._due_in: int | None = 0
 
     def take(self, *, block: bool) -> bool:
-        """Handle one batch with whatever is due. Returns whether there was anything to do."""
-        link = self._link
-        work, self._ahead = self._ahead or self._read(self._idle_for if block else 0), None
-        if work is None:
+        """Handle what has arrived and what is due. Returns whether there may be more."""
+        batch = self._read(block=block)
+        if batch is None:
             return False
-        batch = work.batch
-        snapshot = Snapshot(link, work.readings, batch.horizon)
-        reports.keys_set_aside(snapshot.set_aside)
-        if not (batch.entries or snapshot.timers or snapshot.surveys):
-            self._rest(snapshot.due_in)
-            return snapshot.due_in is not None and snapshot.due_in <= 0
+        inputs, snapshot = self._load(batch, wakes=True)
+        if not (inputs.readings or inputs.timers or inputs.surveys):
+            self._due_in = snapshot.due_in
+            return self._due_in is not None and self._due_in <= 0
 
-        inputs = Inputs(work.readings, snapshot.timers, snapshot.surveys, batch.horizon, snapshot.timer_horizon)
-        ledger = fold(inputs, self._policy, snapshot, log_bug)
-        finished = len(ledger.handled) == len(batch.entries)
-        following = None
-        if finished and not batch.exhausted:
-            link.send(intake.read_command(link.store, self._batch_size, after=batch.entries[-1].id))
-        # Random, not a counter: a counter would repeat after a failover to a replica that lags.
-        version = token_hex(8).encode()
-        commit = writes_for(link.store, ledger).command(batch.version, version)
-        if finished and not batch.exhausted:
-            following = link.receive()[0]
-
-        link.send(commit)
-        if following:  # Redis commits this batch while Python parses the next, which is sound only if the commit holds
-            self._ahead = self._parsed(intake.as_batch(following))
-            self._ahead.batch.version = version
-        result = link.receive()[0]
-        if result is None:
-            raise Outrun
-        due_in, set_aside, errors = result
-        self._rest(due_in if finished else 0)
-        if granted := [agent for agent, attempt in ledger.tickets.items() if attempt]:
-            doorbell.ring(link, granted)
-        reports.mishaps(set_aside, errors)
-        if not self._quiet:
-            reports.committed(ledger)
+        # In a backlog, Python decides one batch while Redis commits the one before. Each commit is conditional on the
+        # version that the last one sets, so if any fails, all that was built on it fails too.
+        versions, deadline = [batch.version], time.monotonic() + _LONGEST_TURN
+        more = self._look_past(batch)
+        while True:
+            ledger = fold(inputs, self._policy, snapshot, log_bug)
+            records = encode_records(ledger)
+            writes = writes_for(self._link.store, ledger, records)
+            finished = len(ledger.handled) == len(batch.entries)
+            following = intake.as_batch(self._lookout.receive()[0]) if more else None
+            if not (finished and following and following.entries and following.version in versions):
+                following = None
+            else:
+                inputs, snapshot = self._load(following, wakes=False)
+                more = time.monotonic() < deadline and self._look_past(following)
+            self._settle()
+            versions.append(token_hex(8).encode())  # a counter would repeat after a failover to a replica that lags
+            self._link.send(writes.command(*versions[-2:]))
+            self._in_flight = ledger
+            if following is None:
+                break
+            batch, inputs = following, snapshot.after(ledger, records, inputs)
+        self._settle()
+        if not (finished and batch.exhausted):
+            self._due_in = 0
         return True
 
-    def _read(self, wait: float) -> _Work | None:
+    def _read(self, *, block: bool) -> Batch | None:
+        wait = 0 if not block else LONGEST_BLOCK if self._due_in is None else self._due_in / 1000
         if 0 < wait < _SHORTEST_BLOCK:
             time.sleep(wait)
             wait = 0
-        batch = intake.read(self._link, self._batch_size, wait, self._stopped)
-        return self._parsed(batch) if batch else None
+        return intake.read(self._link, self._batch_size, wait, self._stopped)
 
-    def _parsed(self, batch: intake.Batch) -> _Work:
-        return _Work(batch, read_all(batch.entries, self._policy.directory, log_bug))
+    def _look_past(self, batch: Batch) -> bool:
+        if not batch.exhausted:
+            self._lookout.send(intake.read_command(self._link.store, self._batch_size, after=batch.entries[-1].id))
+        return not batch.exhausted
 
-    def _rest(self, due_in: int | None) -> None:
-        self._idle_for = LONGEST_BLOCK if due_in is None else due_in / 1000
+    def _load(self, batch: Batch, *, wakes: bool) -> tuple[Inputs, Snapshot]:
+        readings = read_all(batch.entries, self._policy.directory, log_bug)
+        snapshot = Snapshot(self._settle, readings, batch.horizon, wakes=wakes)
+        reports.keys_set_aside(snapshot.set_aside)
+        return Inputs(readings, snapshot.timers, snapshot.surveys, batch.horizon, snapshot.timer_horizon), snapshot
+
+    def _settle(self) -> Link:
+        """Wait for the commit in flight, if there is one, and return the link, which is then free."""
+        ledger, self._in_flight = self._in_flight, None
+        if ledger:
+            (result,) = self._link.receive()
+            if result is None:
+                raise Outrun
+            self._due_in, set_aside, errors = result
+            if granted := [agent for agent, attempt in ledger.tickets.items() if attempt]:
+                doorbell.ring(self._link, granted)
+            reports.mishaps(set_aside, errors)
+            if not self._quiet:
+                reports.committed(ledger)
+        return self._link

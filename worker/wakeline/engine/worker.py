@@ -73,8 +73,8 @@ class Worker:
             log.info("worker ready", swarm=self._store.keys.swarm)
         while not stop.is_set():
             try:
-                with self._store.link() as link:
-                    turns = Turns(link, self._policy, stop.is_set, self._batch_size, quiet=self._quiet)
+                with self._store.link() as link, self._store.link() as lookout:
+                    turns = Turns(link, lookout, self._policy, stop.is_set, self._batch_size, quiet=self._quiet)
                     while not stop.is_set():
                         if not turns.take(block=not burst) and burst:
                             return

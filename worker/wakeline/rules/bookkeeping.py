@@ -61,6 +61,6 @@ def hear(ledger: Ledger, task: Task) -> None:
 
 def restart_silence(ledger: Ledger, task: Task) -> None:
     # Counted from delivery: while a message sat in intake, its assignee could not have acted on it.
-    task.silent_at = ledger.now + ms(ledger.timing.silent_task)
+    task.silent_at = ledger.now + ledger.silence
     if task.stall_pings:
         ledger.withdraw(task.stall_pings)

@@ -34,7 +34,7 @@ def decode(raw: bytes) -> Any:
 def from_json_object(raw: bytes) -> Document:
     document = decode(raw)
     if type(document) is not dict:
-        check_nesting(document, raw)
+        check_nesting(document if type(document) is list else [])
         raise Refusal("malformed", "The envelope is JSON but not an object; send one JSON object per entry.")
     return document
 
@@ -61,19 +61,12 @@ def flat_fields_as_json(fields: dict[bytes, bytes]) -> bytes:
     return json.dumps(text, ensure_ascii=False).encode("latin-1")
 
 
-def check_nesting(document: Any, raw: bytes) -> None:
-    if raw.count(b"{") + raw.count(b"[") < MAX_NESTING:
-        return
-    level = [document]
-    for _ in range(MAX_NESTING):
-        values = (value for node in level for value in (node.values() if type(node) is dict else _items(node)))
-        level = [value for value in values if type(value) in (dict, list)]
-    if level:
+def check_nesting(node: Any, levels_left: int = MAX_NESTING) -> None:
+    if not levels_left:
         raise Refusal("too-large", _TOO_DEEP)
-
-
-def _items(node: Any) -> list[Any]:
-    return node if type(node) is list else []
+    for value in node.values() if type(node) is dict else node:
+        if type(value) is dict or type(value) is list:
+            check_nesting(value, levels_left - 1)
 
 
 def oversized(size: int) -> Refusal:

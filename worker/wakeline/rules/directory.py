@@ -2,12 +2,13 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from wakeline_contracts.addresses import ME, OPERATOR, WORKER, bare, canonical, is_broadcast
 
 BROADCAST = "*"
+_NOT_AGENTS = frozenset({ME, WORKER, BROADCAST})
 _LONGEST_CACHED = 128
+_MOST_CACHED = 100_000
 
 
 class Directory:
@@ -19,16 +20,16 @@ class Directory:
         self.operator = operator
         self.agents = frozenset(agents) - {operator}
         self.aliases = {bare(alias): agent for alias, agent in (aliases or {}).items()}
-        self._cached = lru_cache(maxsize=65_536)(self._resolve)
+        self._known: dict[str, str] = {}  # spellings already resolved
 
     def resolve(self, text: str) -> str | None:
         """Return an agent's address, `ME`, `WORKER` or `BROADCAST`; None if `text` means none of them."""
-        return self._cached(text) if len(text) <= _LONGEST_CACHED else self._resolve(text)
+        return self._known.get(text) or self._resolve(text)
 
     def agent(self, text: str) -> str | None:
         """Return the address of the agent that `text` names, if it names one."""
-        address = self.resolve(text)
-        return None if address in (ME, WORKER, BROADCAST) else address
+        address = self._known.get(text) or self._resolve(text)
+        return None if address in _NOT_AGENTS else address
 
     def advice(self, text: str) -> str:
         """Say why `text` names no agent and what to write instead, as the end of a sentence."""
@@ -46,8 +47,12 @@ class Directory:
         if is_broadcast(text):
             return BROADCAST
         address = self.aliases.get(bare(text)) or canonical(text)
-        if address in (OPERATOR, self.operator):
-            return self.operator
-        if address in (ME, WORKER) or not self.agents or address in self.agents:
-            return address
-        return None
+        if address == OPERATOR:
+            address = self.operator
+        elif not address or (self.agents and address not in (ME, WORKER, self.operator) and address not in self.agents):
+            return None
+        if len(self._known) >= _MOST_CACHED:
+            self._known.clear()
+        if len(text) <= _LONGEST_CACHED:
+            self._known[text] = address
+        return address

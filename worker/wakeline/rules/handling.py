@@ -16,7 +16,7 @@ def handle(ledger: Ledger, reading: Reading) -> None:
     if control.look or control.resume or control.probe:
         ledger.handled.append(reading.entry)
         if control.look:
-            ledger.urgent.add(control.look)
+            ledger.next_looks[control.look] = ledger.now
         if control.resume:
             resume(ledger, control.resume)
         if control.probe:

@@ -1,19 +1,23 @@
 """One batch's working copy of the stored records, and every effect that it will commit."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import count
 from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 
 from wakeline.rules.inputs import Entry
+from wakeline.rules.outgoing import Outgoing
 from wakeline.rules.policy import Policy
 from wakeline.rules.records import Distress, Episode, Fate, HistoryEntry, Pacing, PingRef, Storm, Task, Unmended
+from wakeline.rules.times import ms
 from wakeline_contracts.receipt import Reason
 from wakeline_contracts.states import State
 
 T = TypeVar("T")
 
+_encode = msgspec.json.Encoder().encode
 _RECORDS: dict[str, Any] = {
     "tasks": Task,
     "history": HistoryEntry,
@@ -50,19 +54,23 @@ class Source(Protocol):
 class Table(dict[str, T | None], Generic[T]):
     """Records by key, decoded on first use. None means that there is none."""
 
+    __slots__ = ("_fetched", "_source", "changed", "name")
+
     def __init__(self, name: str, source: Source) -> None:
         self.name = name
         self.changed: dict[str, T | None] = {}
         self._source = source
         self._fetched = source.fetched.get(name, {})
-        self._decode = DECODERS[name]
+        for key, raw in self._fetched.items():  # most keys have no record, and need no further step
+            if raw is None:
+                self[key] = None
 
     def __missing__(self, key: str) -> T | None:
         raw = self._fetched[key] if key in self._fetched else self._source.fetch(self.name, key)
         record: T | None = None
         if raw is not None:
             try:
-                record = self._decode(raw)
+                record = DECODERS[self.name](raw)
             except ValueError:
                 if self.name not in _EXPENDABLE:
                     raise
@@ -97,34 +105,35 @@ class Ledger:
     def __init__(self, policy: Policy, source: Source) -> None:
         self.policy = policy
         self.timing = policy.timing
+        self.silence = ms(policy.timing.silent_task)
         self.operator = policy.directory.operator
         self.source = source
         self.now = source.now
         self.at = source.now  # when the input in hand happened
         self.size = 0  # bytes of pings so far
-        stored_time, stored_sequence = source.last_id
-        self._id_time = max(stored_time, source.now)
-        self._id_sequence = stored_sequence if self._id_time == stored_time else 0
+        # Stream ids above all earlier ones, given out here so that a ping can be withdrawn before it is written.
+        time, sequence = max(source.last_id, (source.now, 0))
+        self.new_id: Callable[[], str] = map(f"{time}-%d".__mod__, count(sequence + 1)).__next__
 
-        self.tasks = Table[Task]("tasks", source)
-        self.history = Table[HistoryEntry]("history", source)
-        self.receipts = Table[Fate]("receipts", source)
-        self.dependants = Table[set[str]]("dependants", source)
-        self.told = Table[dict[str, int]]("told", source)
-        self.unmended = Table[Unmended]("unmended", source)
-        self.pacing = Table[Pacing]("pacing", source)
-        self.storm = Table[Storm]("storm", source)
+        self.tables: list[Table[Any]] = []
+        self.tasks: Table[Task] = self._table("tasks")
+        self.history: Table[HistoryEntry] = self._table("history")
+        self.receipts: Table[Fate] = self._table("receipts")
+        self.dependants: Table[set[str]] = self._table("dependants")
+        self.told: Table[dict[str, int]] = self._table("told")
+        self.unmended: Table[Unmended] = self._table("unmended")
+        self.pacing: Table[Pacing] = self._table("pacing")
+        self.storm: Table[Storm] = self._table("storm")
         self.tasks_before: dict[str, tuple[State, str] | None] = {}  # state and assignee, for the indexes
 
         self.handled: list[Entry] = []
         self.fates: list[tuple[str, Fate]] = []
         self.replies: list[tuple[str, str, Fate]] = []  # token, message id, fate
         self.heard: set[str] = set()
-        self.counts: Counter[str] = Counter()
 
         self.pings: dict[str, tuple[str, bytes]] = {}
         self.withdrawn: list[PingRef] = []
-        self.depth_change: Counter[str] = Counter()
+        self.depth_change: defaultdict[str, int] = defaultdict(int)
         self.urgent: set[str] = set()
         self.settling: set[str] = set()
         self.operator_mail: dict[str, str] = {}
@@ -141,27 +150,14 @@ class Ledger:
         self.tickets: dict[str, int | None] = {}  # the attempt that an agent may start
         self.ended: list[tuple[str, Episode]] = []
 
-    @property
-    def last_id(self) -> str:
-        return f"{self._id_time}-{self._id_sequence}"
-
-    def new_id(self) -> str:
-        """Return a stream id above all before it, so that a ping can be withdrawn before it is written."""
-        self._id_sequence += 1
-        return f"{self._id_time}-{self._id_sequence}"
-
-    def ping(self, agent: str, wake: bool, content: bytes, urgent: bool = False) -> PingRef:
-        """Queue a ping. `content` is a JSON object of all that its recipients share."""
-        ping_id = self.new_id()
-        # Readers rank a ping by its first bytes, so these keys and the content's first ones keep their order.
-        self.pings[ping_id] = (
-            agent,
-            b'{"v":1,"wake":%s,%s,"to":"%s"}' % (b"true" if wake else b"false", content[1:-1], agent.encode()),
-        )
-        self.size += len(content)
-        self.depth_change[agent] = self.depth_change.get(agent, 0) + 1
+    def ping(self, agent: str, wake: bool, content: Outgoing) -> PingRef:
+        content.to, content.wake = agent, wake
+        ping_id, encoded = self.new_id(), _encode(content)
+        self.pings[ping_id] = agent, encoded
+        self.size += len(encoded)
+        self.depth_change[agent] += 1
         if wake:
-            (self.urgent if urgent else self.settling).add(agent)
+            (self.urgent if content.priority == "high" or content.kind == "resumed" else self.settling).add(agent)
         return agent, ping_id
 
     def withdraw(self, pings: list[PingRef]) -> None:
@@ -175,3 +171,7 @@ class Ledger:
 
     def queue_depth(self, agent: str) -> int:
         return self.source.queue_depth(agent) + self.depth_change[agent]
+
+    def _table(self, name: str) -> Table[Any]:
+        self.tables.append(Table(name, self.source))
+        return self.tables[-1]

@@ -64,7 +64,7 @@ def resume(ledger: Ledger, who: str) -> None:
         pacing = ledger.pacing[agent] or Pacing()
         ledger.withdraw(list(pacing.reported.values()))
         ledger.pacing.put(agent, Pacing(attempts=pacing.attempts, attended_at=ledger.now))
-        ledger.urgent.add(agent)
+        ledger.next_looks[agent] = ledger.now
 
 
 def _schedule(ledger: Ledger, survey: Survey, pacing: Pacing) -> int | None:

@@ -1,14 +1,12 @@
 """Writes pings, and decides who gets them."""
 
-from typing import Any, Literal, NamedTuple
-
-import msgspec
+from typing import Any, Literal, NamedTuple, get_args
 
 from wakeline.rules.ledger import Ledger
 from wakeline.rules.message import Message
-from wakeline.rules.records import NO_EXTRA, Blocker, Fate, PingRef, Task
+from wakeline.rules.outgoing import outgoing
+from wakeline.rules.records import Blocker, Fate, PingRef, Task
 from wakeline.rules.task_report import packed
-from wakeline.rules.times import iso
 from wakeline_contracts.addresses import WORKER
 from wakeline_contracts.ping import Kind, Priority
 from wakeline_contracts.states import State
@@ -41,7 +39,12 @@ ROUTES: dict[Event, Route] = {
     "trouble": Route("message", woken=("to", "operator")),
 }
 
-_encode = msgspec.json.Encoder().encode
+_ROLES: tuple[Who, ...] = get_args(Who)
+# Quiet roles come first, so that an agent in two roles is woken if either wakes it.
+_STEPS = {
+    event: [(_ROLES.index(role), role in route.woken) for role in (*route.quiet, *route.woken)]
+    for event, route in ROUTES.items()
+}
 
 
 def announce(
@@ -55,34 +58,22 @@ def announce(
     former: str | None = None,
 ) -> list[PingRef]:
     """Ping everyone whom `event` concerns, once each, and note them on the receipt."""
-    kind, woken, quiet, can_be_muted = ROUTES[event]
-    sender = message.sender
-    who = {
-        "to": message.to,
-        "operator": ledger.operator,
-        "former": former,
-        "assignee": task and task.assignee,
-        "originator": task and task.originator,
-    }
-    wakes: dict[Any, bool] = {}
-    for role in quiet:
-        wakes[who[role]] = False
-    for role in woken:
-        wakes[who[role]] = not (can_be_muted and message.muted)
-    wakes.pop(None, None)
-    if message.to == sender or (event in ("block", "fail") and who["assignee"] == sender):
+    kind, _, _, can_be_muted = ROUTES[event]
+    sender, may_wake = message.sender, not (can_be_muted and message.muted)
+    assignee, originator = (task.assignee, task.originator) if task else (None, None)
+    who = (assignee, originator, ledger.operator, former, message.to)
+    wakes = {}
+    for role, woken in _STEPS[event]:
+        agent = who[role]
+        if agent and agent != sender:
+            wakes[agent] = woken and may_wake
+    if message.to == sender or (assignee == sender and event in ("block", "fail")):
         wakes[sender] = False
-    else:
-        wakes.pop(sender, None)
-    if not wakes:
-        return []
 
     priority = "high" if kind in ("blocked", "failed") else message.priority
-    content = _encode(_content(ledger, kind, priority, message, task, prior, blocker))
-    urgent = priority == "high" or kind == "resumed"
-    pings = []
+    content, pings = outgoing(kind, priority, message, ledger.at, task, prior, blocker), []
     for agent, wake in wakes.items():
-        ping = ledger.ping(agent, wake, content, urgent)
+        ping = ledger.ping(agent, wake, content)
         pings.append(ping)
         (fate.woken if wake else fate.quiet).append(agent)
         if wake and sender == ledger.operator:
@@ -103,41 +94,11 @@ def notice(
     task: Task | None = None,
     blocker: Blocker | None = None,
     extra: dict[str, Any] | None = None,
-    keys: dict[str, str] | None = None,
+    refused: Fate | None = None,
 ) -> PingRef:
     """Send a ping of the worker's own."""
     message = Message(WORKER, message_id or f"{kind}-{ledger.at}", subject=subject, body=body, extra=packed(extra))
-    content = _content(ledger, kind, priority, message, task, task.state if task else None, blocker) | (keys or {})
-    return ledger.ping(agent, wake, _encode(content), priority == "high")
-
-
-def _content(
-    ledger: Ledger,
-    kind: Kind,
-    priority: Priority,
-    message: Message,
-    task: Task | None,
-    prior: State | None,
-    blocker: Blocker | None,
-) -> dict[str, Any]:
-    return {
-        "kind": kind,
-        "priority": priority,
-        "from": message.sender,
-        "messageId": message.id,
-        "at": iso(ledger.at),
-        "subject": message.subject,
-        "body": message.body,
-        "extra": message.extra,
-        "task": task
-        and {
-            "id": task.id,
-            "state": task.state,
-            "priorState": prior,
-            "originator": task.originator,
-            "assignee": task.assignee,
-            "asked": task.asked,
-            "extra": message.report.extra if message.report else NO_EXTRA,
-        },
-        "blocker": blocker,
-    }
+    content = outgoing(kind, priority, message, ledger.at, task, task.state if task else None, blocker)
+    if refused:
+        content.sender, content.reason, content.detail = refused.sender, refused.reason, refused.detail
+    return ledger.ping(agent, wake, content)

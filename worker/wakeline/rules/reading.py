@@ -1,9 +1,9 @@
 """Reads one intake entry, and applies every refusal that needs no stored data, in the documented order."""
 
-from hashlib import sha256
 from typing import Any
 
 import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from wakeline.rules import decoding, idle, key_checks
 from wakeline.rules.decoding import Document
@@ -21,10 +21,9 @@ from wakeline.rules.task_report import (
     written_state,
     written_task_id,
 )
-from wakeline.rules.text import cite
 from wakeline_contracts.addresses import WORKER, canonical
 from wakeline_contracts.limits import MAX_ID_CHARS
-from wakeline_contracts.states import DISTRESS, parse_state
+from wakeline_contracts.states import DISTRESS, State, parse_state
 
 _NO_CONTROL = Control()
 _NO_TASK: Document = {}
@@ -34,7 +33,7 @@ _encode = msgspec.json.Encoder().encode
 
 def read(entry: Entry, directory: Directory) -> Reading:
     reading, flat_fields = unread(entry)
-    control, message = reading.control, reading.message
+    control = reading.control
     if control.look or control.resume or control.probe:
         return reading
     document: Document = {}
@@ -43,11 +42,11 @@ def read(entry: Entry, directory: Directory) -> Reading:
             document = decoding.from_flat_fields(flat_fields) if flat_fields else decoding.opening_keys(reading.raw)
             raise decoding.oversized(entry.oversize)
         document = decoding.from_flat_fields(flat_fields) if flat_fields else decoding.from_json_object(reading.raw)
-        decoding.check_nesting(document, reading.raw)
+        decoding.check_nesting(document)
     except Refusal as unreadable:
         refusal = decoding.oversized(entry.oversize) if entry.oversize else unreadable
         _skim(document, reading, directory)
-        message.distress = message.distress or control.outbox or decoding.names_distress(reading.raw)
+        reading.message.distress |= control.outbox or decoding.names_distress(reading.raw)
         reading.refusal = refusal.reason, refusal.detail
         return reading
     if control.sender:
@@ -75,34 +74,31 @@ def unread(entry: Entry) -> tuple[Reading, dict[bytes, bytes] | None]:
     return Reading(entry, control, decoding.flat_fields_as_json(fields), message, flat=True), fields
 
 
-def _skim(document: Document, reading: Reading, directory: Directory) -> tuple[Document, Any]:
-    """Note what even a refusal needs, trusting no type. Returns the task and its state as written."""
+def _skim(document: Document, reading: Reading, directory: Directory) -> tuple[Document, Any, State | None]:
+    """Note what even a refusal needs, trusting no type. Returns the task, and its state as written and as meant."""
     message, get = reading.message, document.get
     if type(sender := reading.control.sender or get("from")) is str:
         message.sender = directory.agent(sender) or canonical(sender) or ""
-    if (message_id := id_text(get("messageId"))) and len(message_id) <= MAX_ID_CHARS:
-        message.id = message_id
+    if message_id := id_text(get("messageId")):
+        message.id = message_id[: MAX_ID_CHARS + 1]
     if type(subject := get("subject")) is str:
         message.subject = subject
     if type(body := get("body")) is str:
         message.body = body
     if "inReplyTo" in document:
-        message.in_reply_to = id_text(document["inReplyTo"])
+        message.in_reply_to = (id_text(document["inReplyTo"]) or "")[: MAX_ID_CHARS + 1] or None
     task = get("task")
     if type(task) is not dict:
         message.distress = task is not None and (_is_distress(task) or decoding.names_distress(reading.raw))
-        return _NO_TASK, None
-    state = written_state(task)
-    if state is not None:
-        known = parse_state(state) if type(state) is str else None
-        reading.stateful = known is not None or not idle.means_idle(state)
-        message.distress = known in DISTRESS if known else reading.stateful
-    if task.get("blocker") is not None:
-        message.distress = True
+        return _NO_TASK, None, None
+    written = written_state(task)
+    state = parse_state(written) if type(written) is str else None
+    reading.stateful = state is not None or not (written is None or idle.means_idle(written))
+    message.distress = task.get("blocker") is not None or (state in DISTRESS if state else reading.stateful)
     if "status" in task and not message.body.strip():
         message.body = status_text(task)
     message.task_id = written_task_id(task, message.body)
-    return task, state
+    return task, written, state
 
 
 def _is_distress(task: Any) -> bool:
@@ -111,45 +107,42 @@ def _is_distress(task: Any) -> bool:
 
 def _interpret(document: Document, reading: Reading, directory: Directory) -> None:
     message = reading.message
-    task, state = _skim(document, reading, directory)
-    key_checks.check_ids(document, task, message)
-    written_to = document.get("to")
+    task, written, state = _skim(document, reading, directory)
+    key_checks.check_ids(message, task)
+    written_to: Any = document.get("to")
     to = directory.resolve(written_to) if type(written_to) is str else None
-    if not reading.stateful and _is_noise(document, reading, to, idle_state=state is not None):
+    if not reading.stateful and _is_noise(document, reading, to, idle_state=written is not None):
         return
 
-    envelope = key_checks.validated(document)
-    extra = envelope.__pydantic_extra__
-    if envelope.priority:
-        message.priority = key_checks.priority(envelope.priority)
-    addressed = bool(envelope.to and not envelope.to.isspace())
-    if reading.stateful and envelope.task:
-        message.report = read_report(envelope.task, task, known_state(state, "task.state"), message.body)
+    extra = key_checks.check_types(document)
+    if priority := document.get("priority"):
+        message.priority = key_checks.priority(priority)
+    addressed = to is not None or bool(written_to and not written_to.isspace())
+    if reading.stateful:
+        message.report = read_report(task, state or known_state(written, "task.state"), message.body)
     else:
-        key_checks.check_plain(envelope, message, addressed=addressed)
-        extra = (extra or {}) | {"task": task} if envelope.task else extra
+        key_checks.check_plain(task, message, addressed=addressed)
+        if task is not _NO_TASK:
+            extra["task"] = task
     if extra:
         message.extra = packed(extra)
-    if directory.agent(envelope.sender) is None:
-        if not envelope.sender.strip():
-            raise Refusal("invalid-envelope", "`from` is blank; name the sender, as in @builder.")
-        raise Refusal("unknown-sender", f"`from` {cite(envelope.sender)} {directory.advice(envelope.sender)}")
+    if directory.agent(document["from"]) is None:
+        raise key_checks.unknown_sender(document["from"], directory)
 
     if message.priority != "high" and not message.distress:
         message.muted = (
             message.priority == "low"
-            or bool(envelope.wake_suppressed)
+            or document.get("wakeSuppressed") is True
             or (message.sender != directory.operator and says_only_thanks(message.subject, message.body))
         )
-    assignee = (envelope.task.assignee or "").strip() if message.report and envelope.task else ""
-    wants_to = addressed and to != WORKER and not (to == BROADCAST and message.distress)
+    assignee = (task.get("assignee") or "").strip() if message.report else ""
     if assignee and directory.resolve(assignee) == BROADCAST:  # outranks an unknown `to`
         raise key_checks.broadcast("task.assignee", assignee)
-    if wants_to:
-        message.to = key_checks.recipient("to", envelope.to or "", message.sender, directory)
+    if addressed and to != WORKER and not (to == BROADCAST and message.distress):
+        message.to = key_checks.recipient("to", written_to, message.sender, directory)
     if assignee and message.report:
         message.report.assignee = key_checks.recipient("task.assignee", assignee, message.sender, directory)
-    reading.fingerprint = sha256(_encode(message)).hexdigest()[:24]
+    reading.fingerprint = xxh3_64_hexdigest(_encode(message))
 
 
 def _is_noise(document: Document, reading: Reading, to: str | None, *, idle_state: bool) -> bool:

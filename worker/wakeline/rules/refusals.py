@@ -104,7 +104,7 @@ def _tell(ledger: Ledger, agent: str, reading: Reading, fate: Fate, *, wake: boo
         priority="high" if alarm else "normal",
         message_id=message.id,
         extra={"deadLetterId": fate.dead_letter_id, "taskId": fate.task_id},
-        keys={"sender": message.sender, "reason": fate.reason or "", "detail": fate.detail or ""},
+        refused=fate,
     )
 
 

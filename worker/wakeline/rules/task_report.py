@@ -13,6 +13,8 @@ from wakeline.rules.times import parse_micros
 from wakeline_contracts.envelope import BlockerReport, TaskReport
 from wakeline_contracts.states import DISTRESS, STATES, State, parse_state
 
+_TASK_KEYS, _BLOCKER_KEYS = TaskReport.known_keys(), BlockerReport.known_keys()
+_ALREADY_READ = frozenset({"id", "taskId", "state", "assignee"})
 _LATEST_TIME = 253_402_300_799_999  # the end of the year 9999
 
 
@@ -62,40 +64,45 @@ def known_state(text: str, key: str) -> State:
     raise Refusal("invalid-envelope", f"`{key}` is {cite(text)}, which is no state; use one of {', '.join(STATES)}.")
 
 
-def read_report(task: TaskReport, written: dict[str, Any], state: State, body: str) -> Report:
+def unknown_keys(written: dict[str, Any], known: frozenset[str]) -> dict[str, Any]:
+    return {key: value for key, value in written.items() if key not in known}
+
+
+def read_report(task: dict[str, Any], state: State, body: str) -> Report:
+    """`task` has passed the check of types."""
     report = Report(state)
     if state in DISTRESS:
-        report.blocker = _blocker(task.blocker or BlockerReport(), body, status_text(written))
-    if len(written) == 2 and "id" in written and "state" in written:
+        report.blocker = _blocker(task.get("blocker") or {}, body, status_text(task) if "status" in task else "")
+    if _ALREADY_READ.issuperset(task):
         return report
-    if expected := task.expected_state or task.expected_current_state:
+    if expected := task.get("expectedState") or task.get("expectedCurrentState"):
         report.expected_state = known_state(expected, "task.expectedState")
-    if task.expires_at:
-        report.expires_at = min(_micros(task.expires_at, "task.expiresAt") // 1000, _LATEST_TIME)
-    if stamp := getattr(task.status, "timestamp", None):
+    if deadline := task.get("expiresAt"):
+        report.expires_at = min(max(_micros(deadline, "task.expiresAt") // 1000, 0), _LATEST_TIME)
+    if type(status := task.get("status")) is dict and (stamp := status.get("timestamp")):
         report.stamp = _micros(stamp, "task.status.timestamp")
-    report.extra = packed(_unread_keys(task, written, state))
+    report.extra = packed(_unread_keys(task, state))
     return report
 
 
-def _blocker(given: BlockerReport, body: str, said: str) -> Blocker:
-    lines = labelled_values(body)
+def _blocker(given: dict[str, Any], body: str, said: str) -> Blocker:
+    lines, waiting_on = labelled_values(body), given.get("waitingOn")
     return Blocker(
-        _filled(given.summary) or lines.get("summary") or said or None,
-        _filled(given.requested_input) or lines.get("requested_input") or said or None,
-        _filled(given.retry) or lines.get("retry"),
-        _filled(given.artifact_link) or lines.get("artifact_link"),
-        list(dict.fromkeys(filter(None, map(task_id_text, given.waiting_on)))) if given.waiting_on else [],
+        _filled(given.get("summary")) or lines.get("summary") or said or None,
+        _filled(given.get("requestedInput")) or lines.get("requested_input") or said or None,
+        _filled(given.get("retry")) or lines.get("retry"),
+        _filled(given.get("artifactLink")) or lines.get("artifact_link"),
+        list(dict.fromkeys(filter(None, map(task_id_text, waiting_on)))) if waiting_on else [],
     )
 
 
-def _unread_keys(task: TaskReport, written: dict[str, Any], state: State) -> dict[str, Any]:
+def _unread_keys(task: dict[str, Any], state: State) -> dict[str, Any]:
     """Whatever the ping would not otherwise carry."""
-    extra = dict(task.model_extra or ())
-    if task.blocker:
-        extra["blocker"] = (task.blocker.model_extra or None) if state in DISTRESS else written["blocker"]
-    if type(task.status) is str or not all(map(_is_text, _status_parts(written))):
-        extra["status"] = written["status"]
+    extra = unknown_keys(task, _TASK_KEYS)
+    if blocker := task.get("blocker"):
+        extra["blocker"] = (unknown_keys(blocker, _BLOCKER_KEYS) or None) if state in DISTRESS else blocker
+    if (status := task.get("status")) and (type(status) is str or not all(map(_is_text, _status_parts(task)))):
+        extra["status"] = status
     return extra
 
 

@@ -42,7 +42,7 @@ def _tend(ledger: Ledger, task: Task) -> None:
 
 
 def _report_silence(ledger: Ledger, task: Task) -> None:
-    period = ms(ledger.timing.silent_task)
+    period = ledger.silence
     if ledger.source.episode_running(task.assignee):
         task.silent_at = ledger.now + period // _LOOKS_PER_SILENCE + 1
         return

@@ -29,6 +29,12 @@ def entry_time(entry_id: str) -> int:
     return int(entry_id.partition("-")[0])
 
 
+def id_parts(entry_id: str) -> tuple[int, int]:
+    """Return a stream id as numbers, which sort as the stream does."""
+    time, _, sequence = entry_id.partition("-")
+    return int(time), int(sequence)
+
+
 def span(milliseconds: float) -> str:
     """Write a length of time for people: `45 s`, `15 min`, `4 h`, `2 d`."""
     seconds = max(milliseconds, 0) / 1000

@@ -18,36 +18,30 @@ _REPLY_SECONDS = 120
 _encode = msgspec.json.Encoder().encode
 
 
-def writes_for(store: Store, ledger: Ledger) -> Writes:
-    writes = Writes(store)
-    for part in (_records, _task_indexes, _receipts, _pings, _wakes, _episodes, _dead_letters, count):
+def encode_records(ledger: Ledger) -> dict[str, dict[str, bytes | None]]:
+    """Return the changed records by table and key. None deletes one."""
+    return {table.name: _encoded(table.changed) for table in ledger.tables if table.changed}
+
+
+def writes_for(store: Store, ledger: Ledger, records: dict[str, dict[str, bytes | None]]) -> Writes:
+    writes, keys = Writes(store), store.keys
+    for table, changes in records.items():
+        if table == "receipts":  # keys of their own, so that Redis expires them
+            keep = b"%d" % ms(ledger.timing.keep_receipts)
+            writes.calls("SET", [(keys.receipt_prefix + key, raw, b"PX", keep) for key, raw in changes.items()])
+        else:
+            writes.hash(keys.table(table), changes)
+    writes.scores(keys.timers, ledger.timers)
+    for part in (_task_indexes, _senders, _pings, _wakes, _episodes, _dead_letters, count):
         part(writes, ledger)
     # Exactly the handled ids: trimming up to an id would lose entries if the stream had been recreated.
-    writes.spread("XDEL", writes.keys.intake, "stream", [entry.id for entry in ledger.handled])
-    writes.call("HSET", writes.keys.meta, "last-id", ledger.last_id)
+    writes.spread("XDEL", keys.intake, "stream", [entry.id for entry in ledger.handled])
+    writes.call("HSET", keys.meta, "last-id", ledger.new_id())
     return writes
 
 
 def _encoded(changes: dict[str, Any]) -> dict[str, bytes | None]:
     return {key: None if record is None else _encode(record) for key, record in changes.items()}
-
-
-def _records(writes: Writes, ledger: Ledger) -> None:
-    tables = (
-        ledger.tasks,
-        ledger.history,
-        ledger.dependants,
-        ledger.told,
-        ledger.unmended,
-        ledger.pacing,
-        ledger.storm,
-    )
-    for table in tables:
-        if table.changed:
-            writes.hash(writes.keys.table(table.name), _encoded(table.changed))
-    writes.scores(writes.keys.timers, ledger.timers)
-    if ledger.deadlocks:
-        writes.hash(writes.keys.deadlocks, _encoded(ledger.deadlocks))
 
 
 def _task_indexes(writes: Writes, ledger: Ledger) -> None:
@@ -68,11 +62,11 @@ def _task_indexes(writes: Writes, ledger: Ledger) -> None:
                 open_tasks[f"{holder} {task_id}"] = 0
     writes.scores(writes.keys.waiting, waiting)
     writes.scores(writes.keys.open, open_tasks)
+    if ledger.deadlocks:
+        writes.hash(writes.keys.deadlocks, _encoded(ledger.deadlocks))
 
 
-def _receipts(writes: Writes, ledger: Ledger) -> None:
-    prefix, keep = writes.keys.receipt_prefix, b"%d" % ms(ledger.timing.keep_receipts)
-    writes.calls("SET", [(prefix + key, _encode(fate), b"PX", keep) for key, fate in ledger.receipts.changed.items()])
+def _senders(writes: Writes, ledger: Ledger) -> None:
     if ledger.replies:
         replies = [(writes.keys.reply(token), _encode((name, fate))) for token, name, fate in ledger.replies]
         writes.calls("RPUSH", replies)
@@ -96,8 +90,10 @@ def _wakes(writes: Writes, ledger: Ledger) -> None:
     writes.spread("ZREM", keys.settled_at, "zset", list(ledger.next_looks))
     writes.hash(keys.tickets, ledger.tickets)
     deadlines = dict.fromkeys(ledger.settling, now + ms(timing.settle_limit)) | dict.fromkeys(ledger.urgent, now)
-    writes.scores(keys.wake_by, deadlines, "LT")
-    writes.scores(keys.settled_at, dict.fromkeys(ledger.settling, now + ms(timing.settle)))
+    settled = now + ms(timing.settle)
+    writes.calls("due", [(agent, at, settled if agent in ledger.settling else "") for agent, at in deadlines.items()])
+    if deadlines:
+        writes.types |= {keys.tickets: "hash", keys.wake_by: "zset", keys.settled_at: "zset"}
     writes.hash(keys.progress, ledger.progress)
 
 

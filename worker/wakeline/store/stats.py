@@ -1,17 +1,25 @@
 """Counters: totals since the swarm began, and by the hour for the last day."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from typing import get_args
 
 from wakeline.rules.ledger import Ledger
 from wakeline.rules.times import entry_time
 from wakeline.store.base import Store, pairs
 from wakeline.store.writes import Writes
+from wakeline_contracts.receipt import Outcome
+from wakeline_contracts.states import STATES
 
 LATENCY_BUCKETS_MS = (5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000)
 HOUR_MS = 3_600_000
 _HOURS_SHOWN = 24
+_OUTCOMES = {outcome: f"outcome:{outcome}" for outcome in get_args(Outcome)}
+_STATES = {state: f"state:{state}" for state in STATES}
+_arrival = attrgetter("at")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,24 +37,27 @@ class Totals:
 
 
 def count(writes: Writes, ledger: Ledger) -> None:
-    hourly: Counter[str] = Counter()
-    totals: Counter[str] = Counter()
-    for (outcome, reason), number in Counter((fate.outcome, fate.reason) for _, fate in ledger.fates).items():
-        hourly[f"outcome:{outcome}"] += number
-        if reason:
-            totals[f"reason:{reason}"] = number
+    hourly: defaultdict[str, int] = defaultdict(int)
+    totals: defaultdict[str, int] = defaultdict(int)
+    for _, fate in ledger.fates:
+        hourly[_OUTCOMES[fate.outcome]] += 1
+        if fate.reason:
+            totals[f"reason:{fate.reason}"] += 1
     for _, episode in ledger.ended:
         if episode.ending != "empty":
             hourly[f"episode:{episode.ending}"] += 1
-    states = Counter(task.state for task in map(ledger.tasks.get, ledger.tasks_before) if task)
-    states.subtract(Counter(before[0] for before in ledger.tasks_before.values() if before))
-    totals.update({f"state:{state}": change for state, change in states.items()})
-    for at, number in Counter(entry.at for entry in ledger.handled).items():
+    for task_id, before in ledger.tasks_before.items():
+        if before:
+            totals[_STATES[before[0]]] -= 1
+        if task := ledger.tasks[task_id]:
+            totals[_STATES[task.state]] += 1
+    for at, entries in groupby(ledger.handled, _arrival):
+        number = len(list(entries))
         totals[f"latency:{bisect_left(LATENCY_BUCKETS_MS, ledger.now - at)}"] += number
         totals["latency-sum:ms"] += (ledger.now - at) * number
 
     keys, hour = writes.keys, writes.keys.hour(ledger.now // HOUR_MS)
-    rows = [(keys.counts, name, change) for name, change in (*totals.items(), *hourly.items()) if change]
+    rows = [(keys.counts, name, change) for name, change in (totals | hourly).items() if change]
     writes.calls("HINCRBY", rows + [(hour, name, change) for name, change in hourly.items()])
     if rows:
         writes.types[keys.counts] = "hash"
