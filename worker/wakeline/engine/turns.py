@@ -19,7 +19,6 @@ from wakeline.store.snapshot import Snapshot
 
 BATCH_SIZE = 512
 _LONGEST_TURN = 0.3  # wakes are dispatched at the start of a turn, so a backlog delays them by at most this
-_SHORTEST_BLOCK = 0.01  # Redis ends a blocking read up to 100 ms late
 
 
 class Outrun(WakelineError):
@@ -80,7 +79,7 @@ class Turns:
 
     def _read(self, *, block: bool) -> Batch | None:
         wait = 0 if not block else LONGEST_BLOCK if self._due_in is None else self._due_in / 1000
-        if 0 < wait < _SHORTEST_BLOCK:
+        if block and self._due_in == 1:  # an episode ended this very millisecond, and Redis blocks in steps of 100 ms
             time.sleep(wait)
             wait = 0
         return intake.read(self._link, self._batch_size, wait, self._stopped)

@@ -1,0 +1,162 @@
+import json
+import os
+import subprocess
+from secrets import token_hex
+
+import pytest
+
+from tests.processes import WAKELINE, environment, free_port, running, until
+from tests.talk import add, assign, block, dead, env_for, kinds, mail, move, reasons, wakeline
+from wakeline import Client
+
+ESCAPES = "\x1b]0;owned\x07\x9b2J\r\u202e"
+
+
+def test_a_task_lives_through_the_shell(live):
+    steps = [
+        ("@lead", "assign", "7", "@builder", "Deploy it.", "--expires", "4h"),
+        ("@builder", "block", "7", "--summary", "No region.", "--need", "Name it.", "--message-id", "b-17"),
+        (None, "blocked"),
+        (None, "answer", "7", "Use eu-west."),
+        ("@builder", "inbox", "--wait", "--ack"),
+        ("@builder", "done", "7", "Deployed."),
+        (None, "task", "#7"),
+        (None, "explain", "b-17"),
+        (None, "explain", "@lead"),
+        (None, "status"),
+    ]
+    results = [wakeline(live, *arguments, agent=agent) for agent, *arguments in steps]
+    assert [result.returncode for result in results] == [0] * len(steps)
+    for index, text in {
+        2: "wakeline answer --block=b-17 7",
+        4: "> Use eu-west.",
+        6: "is completed",
+        7: "woke @operator",
+        8: "@lead is due",
+        9: "4 delivered",
+    }.items():
+        assert text in results[index].out
+    assert kinds(live, "@builder") == []
+
+
+def test_exit_codes_tell_the_outcomes_apart(live, server):
+    note = ("send", "--to", "@qa", "--body", "Retry the tests.")
+    unreachable = wakeline(None, *note, redis_url=f"redis://127.0.0.1:{free_port()}")
+    results = [
+        wakeline(live, *note),
+        wakeline(live, "cancel", "nothing"),
+        wakeline(live, "block", "7"),
+        unreachable,
+        wakeline(None, *note, "--wait", "0.05", redis_url=server.url, swarm=token_hex(6)),
+    ]
+    assert [result.returncode for result in results] == [0, 1, 2, 3, 4]
+    assert unreachable.err.count("\n") == 1
+
+
+def test_a_bad_line_is_reported_by_number_and_the_others_are_sent(live):
+    done = wakeline(live, "send", "-", stdin=f"{json.dumps(mail())}\n\n{{oops\n{json.dumps(block())}\n".encode())
+    assert [line.split()[:3] for line in done.out.splitlines()] == [
+        ["line", "1:", "delivered"],
+        ["line", "3:", "dead-lettered"],
+        ["line", "4:", "delivered"],
+    ]
+    assert done.returncode == 1
+
+
+def test_a_line_on_an_open_pipe_is_sent_at_once(live):
+    with running(WAKELINE, "send", "-", env=env_for(live), stdin=subprocess.PIPE) as process:
+        process.stdin.write(json.dumps(block()).encode() + b"\n")
+        process.stdin.flush()
+        assert until(lambda: kinds(live, "@operator")) == ["blocked"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_agents_text_cannot_drive_the_terminal_and_json_is_json(live, flags):
+    hostile = block(ESCAPES + "7", blocker={"summary": ESCAPES}, subject=ESCAPES, messageId=ESCAPES + "m", note=ESCAPES)
+    Client(swarm=live).send_many([hostile, move("@b", ESCAPES, body=ESCAPES), ESCAPES.encode()])
+    letter = dead(live)[-1]["id"].decode()
+    for command in (
+        ["inbox"],
+        ["blocked"],
+        ["task", ESCAPES + "7"],
+        ["explain", ESCAPES + "m"],
+        ["dead", "list"],
+        ["dead", "show", letter],
+    ):
+        out = wakeline(live, *command, *flags).out
+        assert "owned" in out and not set(out) & set("\x1b\x07\x9b\r\u202e")
+        assert not flags or json.loads(out)
+
+
+def test_dead_letters_are_mended_and_bulk_discards_ask_first(live):
+    Client(swarm=live).send_many([move("@builder", "blocked"), mail(to="@all"), mail(to="*")])
+    letter = dead(live)[0]["id"].decode()
+    assert json.loads(wakeline(live, "dead", "show", letter, "--raw").stdout)["task"]["state"] == "blocked"
+    mend = (
+        "dead",
+        "replay",
+        letter,
+        "--to",
+        "@lead",
+        "--set",
+        'task.blocker={"summary": "a"}',
+        "--set",
+        "task.blocker.requestedInput=5",
+    )
+    assert [wakeline(live, *mend).returncode for _ in range(2)] == [0, 1]
+    assert kinds(live, "@lead") == ["(refused)", "blocked"]
+    wakeline(live, "dead", "discard", "--reason", "broadcast", stdin=b"n\n")
+    assert reasons(live) == ["broadcast", "broadcast"]
+    wakeline(live, "dead", "discard", "--reason", "broadcast", "--since", "1h", stdin=b"y\n")
+    assert reasons(live) == []
+
+
+def test_tail_follows_new_dead_letters(live):
+    command = (WAKELINE, "dead", "tail", "--json", "--from", "qa")
+    with running(*command, env=env_for(live), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stderr.readline()
+        add(live, mail(to="@all"), mail("@qa", "@all"))
+        assert json.loads(process.stdout.readline())["from"] == "@qa"
+
+
+def test_tokens_are_made_listed_and_revoked_and_never_stored(live):
+    token = wakeline(live, "token", "create", "Builder").out.strip()
+    (listed,) = json.loads(wakeline(live, "token", "list", "--json").out)
+    assert listed["agent"] == "@builder" and token not in str(live.store.redis.hgetall(live.store.keys.tokens))
+    assert [wakeline(live, "token", "revoke", listed["id"]).returncode for _ in range(2)] == [0, 1]
+
+
+def test_doctor_names_each_fault_with_its_fix(live, tmp_path):
+    Client(swarm=live).send(assign(to="@gone"))
+    config = tmp_path / "wakeline.toml"
+    config.write_text('[agents.builder]\ncommand = ["no-such-thing"]\n')
+    done = wakeline(live, "doctor", "--json", config=config)
+    findings = [finding for finding in json.loads(done.out) if finding["level"] != "ok"]
+    for text in ("append-only", "no-such-thing", "operator has no trigger", "but has 1 pings", "open tasks: 7"):
+        assert any(text in finding["text"] and finding["fix"] for finding in findings), text
+    assert done.returncode == 1
+
+
+def test_doctor_wakes_an_agent_for_real(live):
+    with running(WAKELINE, "trigger", "@operator", "--", "true", env=env_for(live)):
+        assert "@operator was woken, and finished" in wakeline(live, "doctor", "--wake", "@operator").out
+
+
+def test_init_writes_a_private_file_and_does_not_overwrite(tmp_path):
+    path = tmp_path / "wakeline.toml"
+    assert [wakeline(None, "init", config=path).returncode for _ in range(2)] == [0, 2]
+    assert path.stat().st_mode & 0o077 == 0
+
+
+def test_the_shell_completes_commands():
+    env = environment() | {"_WAKELINE_COMPLETE": "complete_bash", "COMP_WORDS": "wakeline blo", "COMP_CWORD": "1"}
+    assert subprocess.run([WAKELINE], env=env, capture_output=True, text=True).stdout.split() == ["block", "blocked"]
+
+
+@pytest.mark.parametrize("backend", ["throwaway Redis", "fakeredis"])
+def test_the_demo_tells_its_story(backend):
+    env = environment() | {"PATH": os.environ["PATH"] if backend != "fakeredis" else os.devnull}
+    out = subprocess.run([WAKELINE, "demo"], env=env, capture_output=True, text=True, check=True).stdout
+    assert all(
+        part in out for part in (backend, "> Name the region.", "(idle)", "(broadcast)", "> Deployed to eu-west-1.")
+    )

@@ -1,0 +1,121 @@
+import threading
+from datetime import timedelta
+
+import pytest
+from structlog.testing import capture_logs
+
+from tests.processes import until
+from tests.talk import add, assign, block, dead, kinds, mail, move, pings, queues, reasons, send, task
+from wakeline.client.agent import Client
+from wakeline.engine import turns
+from wakeline.engine.worker import Worker
+from wakeline.errors import UnsafeStore
+from wakeline.rules import fold
+from wakeline.rules import mail as mail_rules
+from wakeline.store import meta
+
+
+def worker(swarm, **options):
+    return Worker(swarm.store, swarm.settings.policy(), **options)
+
+
+def test_a_worker_that_was_outrun_changes_nothing(swarm, monkeypatch):
+    def fold_then_lose_the_race(*arguments):
+        monkeypatch.undo()
+        ledger = fold.fold(*arguments)
+        swarm.run()
+        return ledger
+
+    add(swarm, mail(), b"?")
+    monkeypatch.setattr(turns, "fold", fold_then_lose_the_race)
+    worker(swarm).drain()
+    assert (queues(swarm), reasons(swarm)) == ({"@builder": ["message"]}, ["malformed"])
+
+
+@pytest.mark.parametrize("batch_size", [1, 3, 512])
+def test_timers_and_messages_merge_alike_in_any_split(swarm, batch_size):
+    start = meta.now(swarm.store) - 60_000
+    deadline = (swarm.now - timedelta(seconds=30)).isoformat()
+    for number in range(5):
+        add(swarm, assign(str(number), expiresAt=deadline), at=start + number)
+    for number in range(5):
+        add(swarm, move("@builder", "completed", task={"id": number}), at=start + 5_000 + number * 10_000)
+    worker(swarm, batch_size=batch_size).drain()
+    assert [task(swarm, number).state for number in range(5)] == ["completed"] * 3 + ["expired"] * 2
+
+
+def test_more_timers_than_one_batch_holds_all_fire_once(make_swarm):
+    swarm = make_swarm(timing={"unhandled_ping": 10**6})
+    send(swarm, *(block(str(number)) for number in range(600)))
+    swarm.advance(minutes=15)
+    assert kinds(swarm, "@operator").count("reminder") == 600
+
+
+def test_a_bug_dead_letters_one_message_and_logs_no_body(swarm, monkeypatch):
+    def deliver(ledger, message, *rest):
+        real(ledger, message, *rest)
+        if "secret" in message.body:
+            raise KeyError(message.body)
+
+    real = mail_rules.deliver
+    monkeypatch.setattr(mail_rules, "deliver", deliver)
+    add(swarm, mail(body="Before it."), mail(body="The secret word."), mail(body="After it."))
+    with capture_logs() as logs:
+        worker(swarm).drain()
+    assert [ping["body"] for ping in pings(swarm, "@builder")] == ["Before it.", "After it."]
+    assert reasons(swarm) == ["internal-error"]
+    assert "KeyError" in str(logs) and "secret word" not in str(logs) and "Before it" not in str(logs)
+
+
+def test_a_damaged_task_stops_only_its_own_messages_and_timers(swarm):
+    send(swarm, block(), block("8"))
+    swarm.store.redis.hset(swarm.store.keys.table("tasks"), "7", "damaged")
+    swarm.advance(minutes=15)
+    send(swarm, block(), mail())
+    assert (kinds(swarm, "@operator"), reasons(swarm)) == (
+        ["blocked", "blocked", "reminder", "refused"],
+        ["internal-error"],
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["wake:@builder", "intake", "dead", "tasks", "timers", "meta", "counts", "tickets", "heard"]
+)
+def test_a_key_of_the_wrong_type_is_set_aside_and_mail_goes_on(swarm, name):
+    redis, key = swarm.store.redis, swarm.store.keys.prefix + name
+    redis.set(key, "someone else's")
+    swarm.client("@lead").send_many([assign(), mail(to="@qa", priority="high"), b"?"])
+    assert (queues(swarm), len(dead(swarm))) == ({"@builder": ["assigned"], "@qa": ["message"]}, 1)
+    (renamed,) = meta.keys_set_aside(swarm.store)
+    assert renamed.startswith(key) and redis.get(renamed) == b"someone else's"
+
+
+def test_a_foreign_entry_with_a_higher_id_loses_no_ping(swarm):
+    swarm.store.redis.xadd(swarm.store.keys.wake("@builder"), {"ping": "junk"}, id="9999999999999-0")
+    send(swarm, mail())
+    assert [ping.kind for ping in swarm.client("@builder").inbox().pings] == ["message"]
+
+
+def test_flushed_scripts_and_deleted_streams_heal(live):
+    client, redis = Client("@lead", swarm=live), live.store.redis
+    client.send(mail())
+    redis.script_flush()
+    redis.delete(live.store.keys.intake, live.store.keys.wake("@builder"))
+    assert client.send(mail()).outcome == "delivered"
+    assert kinds(live, "@builder") == ["message"]
+
+
+def test_a_newer_format_is_refused_and_left_untouched(swarm):
+    redis = swarm.store.redis
+    add(swarm, mail())
+    redis.hset(swarm.store.keys.meta, "format", 2)
+    before = redis.hgetall(swarm.store.keys.meta)
+    with pytest.raises(UnsafeStore, match="format 2"):
+        worker(swarm).run(threading.Event())
+    assert (redis.hgetall(swarm.store.keys.meta), redis.xlen(swarm.store.keys.intake)) == (before, 1)
+
+
+def test_a_running_worker_fires_a_timer_by_itself(make_live):
+    live = make_live(timing={"reminders": [0.2, 10**6]})
+    add(live, block())
+    until(lambda: kinds(live, "@operator") == ["blocked", "reminder"], 4)
