@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import redis
 
 WAKELINE = str(Path(sys.executable).with_name("wakeline"))
@@ -27,6 +28,15 @@ def until(condition, seconds=30, every=0.02):
         assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"
         time.sleep(every)
     return value
+
+
+def wait_for_http(http):
+    def answers():
+        with suppress(httpx.TransportError):
+            return http.get("/healthz").is_success
+        return False
+
+    until(answers)
 
 
 class Server:

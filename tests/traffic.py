@@ -63,5 +63,5 @@ def fill(redis, source, amount, swarm="default"):
     while chunk := list(islice(source, 500)):
         pipeline = redis.pipeline(transaction=False)
         for envelope in chunk:
-            pipeline.xadd(f"wakeline:{{{swarm}}}:intake", {"envelope": json.dumps(envelope)})
+            pipeline.xadd(f"wakeline:{{{swarm}}}:intake", {"envelope": json.dumps(envelope, separators=(",", ":"))})
         pipeline.execute()

@@ -12,6 +12,7 @@ BENCHMARKS = {
     "throughput": throughput.throughput,
     "latency": latency.block_to_ping,
     "wake": latency.block_to_command,
+    "takeover": latency.takeover,
     "interfaces": interfaces.interfaces,
     "scale": growth.scale,
     "growth": growth.growth,

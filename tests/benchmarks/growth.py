@@ -5,9 +5,8 @@ from itertools import count, cycle
 
 import httpx
 
-from tests.benchmarks.interfaces import wait_for_http
 from tests.benchmarks.rig import Row, at_least, at_most, drain, median_ms, run, worker
-from tests.processes import WAKELINE, environment, free_port, running
+from tests.processes import WAKELINE, environment, free_port, running, wait_for_http
 from tests.traffic import envelopes, fill
 from wakeline.store import tokens
 from wakeline.store.base import Store

@@ -12,7 +12,7 @@ import psutil
 
 from tests.benchmarks.latency import ping_times
 from tests.benchmarks.rig import PREFIX, Row, at_most, run, timed_ms, worker
-from tests.processes import WAKELINE, environment, free_port, running, until
+from tests.processes import WAKELINE, environment, free_port, running, wait_for_http
 from wakeline import Client
 from wakeline.store import tokens
 
@@ -80,16 +80,6 @@ def _through_http(env, token):
             _CALLS,
             _PACE,
         )
-
-
-def wait_for_http(http):
-    def answers():
-        try:
-            return http.get("/healthz").is_success
-        except httpx.TransportError:
-            return False
-
-    until(answers)
 
 
 def idle(server):

@@ -7,13 +7,15 @@ import select
 import statistics
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from rq import Queue
 
-from tests.benchmarks.rig import INTAKE, PREFIX, at_most, peer_command, percentile, worker
+from tests.benchmarks.rig import INTAKE, PREFIX, Row, at_most, peer_command, percentile, timed_ms, worker
 from tests.processes import WAKELINE, environment, running, until
 from tests.traffic import envelopes
+from wakeline import Client
 
 _RATE = 200
 _MESSAGES = 2_000
@@ -50,6 +52,24 @@ def block_to_ping(server):
         mine, peer = percentile(ours, share), percentile(theirs, share)
         what = f"XADD of a block to its ping at {_RATE}/s, {name}"
         yield at_most(what, f"{mine:.2f} ms", f"redis-py loop: {peer:.2f} ms", mine / peer, 1)
+
+
+def takeover(server):
+    """Kill whichever of three busy workers is winning, and time the gap in deliveries."""
+    client, gaps = Client("@lead", redis_url=server.url, swarm="default"), []
+    for _ in range(8):
+        logs = [server.folder / f"worker{number}.log" for number in range(3)]
+        with ExitStack() as stack:
+            env = environment(server.url)
+            workers = [stack.enter_context(running(WAKELINE, "worker", env=env, stderr=log.open("w"))) for log in logs]
+            until(lambda logs=logs: all("ready" in log.read_text() for log in logs))
+            for _ in range(50):
+                last = client.send(to="@qa", body="Retry the tests.").message_id
+            time.sleep(0.01)
+            next(worker for worker, log in zip(workers, logs, strict=True) if last in log.read_text()).kill()
+            gaps.append(timed_ms(lambda: client.send(to="@qa", body="Retry the tests.")))
+    what = "A standby takes over from a killed worker, slowest of 8"
+    yield Row(what, f"{max(gaps):.0f} ms", target="< 2 s", met=max(gaps) < 2000)
 
 
 def block_to_command(server):

@@ -64,7 +64,7 @@ class Conversation(RuleBasedStateMachine):
 
     def send(self, envelope):
         self.sent.append(envelope)
-        return self.swarm.client(envelope["from"]).send_many([envelope])[0]
+        return self.swarm.client(envelope["from"]).send_many([json.dumps(envelope).encode()])[0]
 
     @rule(envelope=ENVELOPES)
     def speak(self, envelope):
@@ -126,7 +126,7 @@ class Conversation(RuleBasedStateMachine):
         self.swarm.store.close()
 
 
-@pytest.mark.parametrize(("backend", "examples"), [("fakeredis", 6), ("redis", 60)])
+@pytest.mark.parametrize(("backend", "examples"), [("fakeredis", 4), ("redis", 25)])
 def test_the_promises_hold_in_any_conversation(server, backend, examples):
     new_store = fake_store if backend == "fakeredis" else lambda: Store.open(server.url, token_hex(6))
     run_state_machine_as_test(

@@ -3,6 +3,7 @@
 import json
 import resource
 import subprocess
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -132,13 +133,15 @@ def test_a_capped_worker_gets_through_slow_patterns_a_huge_entry_and_a_long_chai
         for piece in (" ", "\n", "- ", "*", "[", "[idle", "state ", "Task ID", "a")
     ]
     envelopes = [
-        *(json.dumps({"from": "@a", "to": "@b", key: text + ":"} | more) for text in slow for key in ("subject", "body", "to")
-          for more in ({}, {"task": {"state": "blocked"}})),
+        *(
+            json.dumps({"from": "@a", "to": "@b", key: text + ":"} | more)
+            for text, key, more in product(slow, ("subject", "body", "to"), ({}, {"task": {"state": "blocked"}}))
+        ),
         *slow,
         json.dumps(block(body="x" * 100 * 2**20)),
         *(json.dumps(block(f"c{n}", blocker={"waitingOn": [f"c{(n - 1) % 10_000}"]})) for n in range(10_000)),
         json.dumps(mail(to="@last")),
-    ]  # fmt: skip
+    ]
     redis, prefix = own_server.redis, "wakeline:{default}:"
     redis.config_set("appendfsync", "no")
     for envelope in envelopes:

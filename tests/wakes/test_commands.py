@@ -42,7 +42,8 @@ def is_gone(pid):
 
 def test_a_command_gets_its_digest_folder_and_identity_and_text_stays_text(hosted, script, tmp_path):
     command = script("""
-        json.dump([sys.stdin.read(), sys.argv[1:], os.environ["TEAM"], os.environ["WAKELINE_OUTBOX"]], open("seen", "w"))
+        seen = [sys.stdin.read(), sys.argv[1:], os.environ["TEAM"], os.environ["WAKELINE_OUTBOX"]]
+        json.dump(seen, open("seen", "w"))
         subprocess.run(["wakeline", "done", "7", "Deployed."], check=True)
     """)
     live = hosted(builder={"command": [*command, "{episode_dir}"], "cwd": tmp_path, "env": {"TEAM": "infra"}})
@@ -117,7 +118,8 @@ def test_busy_agents_share_the_slots_and_never_keep_the_operator_waiting(hosted,
 def test_two_agents_that_answer_each_other_for_ever_are_slowed_and_reported(hosted, script):
     command = script("""
         for ping in json.load(open(os.environ["WAKELINE_DIGEST"]))["pings"]:
-            print(json.dumps({"to": ping["from"], "body": "And what do you think?"}), file=open(os.environ["WAKELINE_OUTBOX"], "a"))
+            reply = {"to": ping["from"], "body": "And what do you think?"}
+            print(json.dumps(reply), file=open(os.environ["WAKELINE_OUTBOX"], "a"))
     """)
     live = hosted(lead={"command": command}, builder={"command": command})
     add(live, mail())

@@ -71,7 +71,8 @@ def test_a_bad_request_gets_a_4xx_that_names_the_cause(site, path, request_keys,
 
 
 def test_an_oversized_body_is_refused_before_it_is_sent(site):
-    head = f"POST /v1/messages HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {site.token('@a')}\r\nContent-Length: 99999999\r\n\r\n"
+    lines = ["POST /v1/messages HTTP/1.1", "Host: x", f"Authorization: Bearer {site.token('@a')}"]
+    head = "\r\n".join([*lines, "Content-Length: 99999999", "", ""])
     with socket.create_connection(("127.0.0.1", httpx.URL(site.url).port), timeout=20) as connection:
         connection.sendall(head.encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 413")

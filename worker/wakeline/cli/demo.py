@@ -5,7 +5,6 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -79,8 +78,10 @@ def _running_swarm() -> Iterator[Swarm]:
 
             say("A story in five steps, on fakeredis: no Redis server is installed.")
             swarm = Swarm(fake_store(), settings)
-        stop, pool = threading.Event(), stack.enter_context(ThreadPoolExecutor())
+        stop = threading.Event()
+        for service in (Worker(swarm.store, settings.policy()).run, Lane(swarm, settings.triggers(), 1).run):
+            thread = threading.Thread(target=service, args=(stop,), daemon=True)
+            thread.start()
+            stack.callback(thread.join, 0.3)  # a blocking read on fakeredis cannot be interrupted
         stack.callback(stop.set)
-        pool.submit(Worker(swarm.store, settings.policy()).run, stop)
-        pool.submit(Lane(swarm, settings.triggers(), 1).run, stop)
         yield swarm

@@ -12,7 +12,7 @@ import msgspec
 
 from wakeline import settings
 from wakeline.client import digests, tasks
-from wakeline.client.swarm import Swarm
+from wakeline.client.swarm import PATIENCE, Swarm
 from wakeline.client.views import Queued, TaskView, as_receipt
 from wakeline.errors import NotFound, Refused, Unreachable, UsageError
 from wakeline.rules.inputs import Control
@@ -34,7 +34,7 @@ class Client:
     """Speaks for one agent. Safe to share between threads.
 
     Every method that sends waits for the receipt and returns it, or returns `Queued` if no worker answered within
-    `wait` seconds. It raises `Refused` for a dead letter, and `Unreachable` if Redis did not take the message.
+    `wait` seconds. It raises `Refused` for a dead letter, and `Unreachable` after `patience` seconds without Redis.
     Further keywords become keys of the envelope, as in `priority="high"` or `messageId="b-17"`.
     """
 
@@ -45,6 +45,7 @@ class Client:
         redis_url: str | None = None,
         swarm: str | Swarm | None = None,
         wait: float = RECEIPT_WAIT,
+        patience: float = PATIENCE,
         vouch: bool = False,
     ) -> None:
         """What is not given comes from the environment and wakeline.toml. With `vouch`, `from` is always `agent`."""
@@ -52,6 +53,7 @@ class Client:
         self.swarm = swarm if isinstance(swarm, Swarm) else Swarm.open(settings.load(redis_url=redis_url, swarm=swarm))
         self.agent = agent or self.swarm.settings.agent
         self.wait = wait
+        self.patience = patience
         self._control = Control(sender=self._me() if vouch else None)
 
     def __enter__(self) -> Self:
@@ -77,7 +79,7 @@ class Client:
         """Send envelopes in order, in one round trip. A refusal is returned among the receipts, not raised."""
         prepared = [self._prepared(envelope) for envelope in envelopes]
         try:
-            replies = self.swarm.post([(raw, self._control) for raw, _ in prepared], self.wait)
+            replies = self.swarm.post([(raw, self._control) for raw, _ in prepared], self.wait, self.patience)
         except Unreachable as error:
             error.message_id = prepared[0][1] if len(prepared) == 1 else None
             raise

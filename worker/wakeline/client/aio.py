@@ -8,7 +8,7 @@ from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from wakeline.client.agent import RECEIPT_WAIT, Client
-from wakeline.client.swarm import Swarm
+from wakeline.client.swarm import PATIENCE, Swarm
 from wakeline_contracts.digest import Digest
 
 P = ParamSpec("P")
@@ -43,9 +43,10 @@ class AsyncClient:
         redis_url: str | None = None,
         swarm: str | Swarm | None = None,
         wait: float = RECEIPT_WAIT,
+        patience: float = PATIENCE,
         vouch: bool = False,
     ) -> None:
-        self.blocking = Client(agent, redis_url=redis_url, swarm=swarm, wait=wait, vouch=vouch)
+        self.blocking = Client(agent, redis_url=redis_url, swarm=swarm, wait=wait, patience=patience, vouch=vouch)
 
     async def __aenter__(self) -> Self:
         return self

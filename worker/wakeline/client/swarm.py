@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Self, TypeVar
 
 from wakeline.errors import NotFound, RedisFull, Unreachable
 from wakeline.rules.inputs import Control
@@ -12,10 +12,12 @@ from wakeline.rules.text import cite
 from wakeline.settings import Settings
 from wakeline.store import meta
 from wakeline.store.base import Store
-from wakeline.store.intake import Posting
+from wakeline.store.intake import SAFE_TO_REPEAT, Posting
 from wakeline.store.private_server import socket_path, url_for
 
-_RETRIES = (0.02, 0.2, 0.8)
+T = TypeVar("T")
+
+PATIENCE = 1.0
 _POLICY_SECONDS = 5
 
 
@@ -60,20 +62,34 @@ class Swarm:
             return address
         raise NotFound(f"{cite(name)} {directory.advice(name)}")
 
-    def post(self, envelopes: Sequence[tuple[bytes, Control]], wait: float) -> list[tuple[str, Fate] | None]:
+    def post(
+        self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float = PATIENCE
+    ) -> list[tuple[str, Fate] | None]:
         """Add envelopes to intake exactly once, and wait up to `wait` seconds for their receipts."""
         posting = Posting(self.store, envelopes, replies=wait > 0)
         unanswered: list[tuple[str, Fate] | None] = [None] * len(envelopes)
         if self._before_waiting:
             posting.send(0)
             self._before_waiting()
-        for delay in (*_RETRIES, None):
-            try:
-                return posting.send(wait) or unanswered
-            except Unreachable as error:
-                if delay is None or isinstance(error, RedisFull):
-                    if posting.taken:
-                        break
-                    raise
-                time.sleep(delay)
-        return unanswered
+        try:
+            return persist(lambda: posting.send(wait), patience) or unanswered
+        except Unreachable:
+            if posting.taken:
+                return unanswered
+            raise
+
+
+def persist(action: Callable[[], T], patience: float, give_up: Callable[[], bool] = lambda: False) -> T:
+    """Repeat an action that is safe to repeat, while Redis cannot be reached."""
+    started, deadline, delay = time.monotonic(), None, 0.01
+    while True:
+        try:
+            return action()
+        except RedisFull:
+            raise
+        except Unreachable:
+            deadline = deadline or min(time.monotonic() + patience, started + SAFE_TO_REPEAT)
+            if time.monotonic() + delay > deadline or give_up():
+                raise
+        time.sleep(delay)
+        delay = min(delay * 2, 0.25)

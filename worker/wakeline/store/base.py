@@ -65,9 +65,11 @@ class Store:
         return self.call(self.script(script, *args))[0]
 
     def script(self, name: str, *args: Any) -> Command:
-        if name not in self._digests:
-            self._digests[name] = sha1(self.source(name).encode(), usedforsecurity=False).hexdigest()
-        return ("EVALSHA", self._digests[name], 1, self.keys.meta, *args)
+        if name in self._digests:
+            return ("EVALSHA", self._digests[name], 1, self.keys.meta, *args)
+        source = self.source(name)  # the first use also loads it
+        self._digests[name] = sha1(source.encode(), usedforsecurity=False).hexdigest()
+        return ("EVAL", source, 1, self.keys.meta, *args)
 
     def source(self, name: str) -> str:
         # Only senders are turned away by a full Redis. Everything else is needed to drain it.

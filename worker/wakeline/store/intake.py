@@ -14,6 +14,7 @@ from wakeline.store.base import Command, Link, Store
 from wakeline.store.connection import LONGEST_BLOCK
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
+SAFE_TO_REPEAT = 100  # seconds; send.lua remembers a posting for a little longer
 _BATCH_BYTES = 2 * 1024 * 1024
 _decode_reply = msgspec.json.Decoder(tuple[str, Fate]).decode
 
@@ -76,7 +77,7 @@ class Posting:
             last, commands = self._reply_keys[-1], [self._send]
             while True:
                 # Moving a list's only element onto itself waits for it without consuming it.
-                block = ("BLMOVE", last, last, "LEFT", "LEFT", _block_ms(deadline - monotonic()) / 1000)
+                block = ("BRPOPLPUSH", last, last, _block_ms(deadline - monotonic()) / 1000)
                 link.send(*commands, block)
                 if commands:
                     link.receive_first()

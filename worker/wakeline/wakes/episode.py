@@ -1,18 +1,18 @@
 """One episode, from the claim to the result."""
 
+import math
 import shutil
 import socket
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import structlog
 
 from wakeline.client import digests, files
-from wakeline.client.swarm import Swarm
+from wakeline.client.swarm import Swarm, persist
 from wakeline.errors import Unreachable
 from wakeline.rules.inputs import Control
 from wakeline.rules.records import Episode
@@ -26,7 +26,6 @@ from wakeline.wakes.run import Result, Run
 
 log = structlog.get_logger()
 
-_PATIENCE = 100  # seconds for which an ended episode waits for Redis; a send is safe to repeat for longer than this
 _PHONE_CHARS = 6_000
 
 
@@ -53,7 +52,7 @@ def run_episode(swarm: Swarm, agent: str, trigger: AgentSettings, shutdown: thre
             given = (ping.task for ping in digest.pings if ping.kind in ("assigned", "resumed") and ping.wake)
             episode.owed = sorted({task.id for task in given if task})
         handled = [ping.id for ping in digest.pings] if result.ending == "succeeded" else []
-        _persist(partial(leases.finish, store, claim, episode, handled), shutdown)
+        persist(partial(leases.finish, store, claim, episode, handled), math.inf, shutdown.is_set)
 
 
 def _pull(run: Run) -> Result:
@@ -81,18 +80,7 @@ def _send_outbox(run: Run, shutdown: threading.Event) -> None:
         with run.outbox.open("rb") as stream:
             for group in files.envelopes(stream):
                 posting = Posting(run.swarm.store, [(raw, control) for _, raw in group], replies=False, when_full=True)
-                _persist(partial(posting.send, 0), shutdown)
+                persist(partial(posting.send, 0), math.inf, shutdown.is_set)
     except Unreachable:
         log.error("outbox not sent; it is kept for `wakeline send`", agent=run.digest.agent, path=str(run.outbox))
         raise
-
-
-def _persist(action: Callable[[], object], shutdown: threading.Event) -> None:
-    deadline = time.monotonic() + _PATIENCE
-    while True:
-        try:
-            action()
-            return
-        except Unreachable:
-            if time.monotonic() > deadline or shutdown.wait(0.25):
-                raise
