@@ -1,0 +1,64 @@
+# echo "REDIS_PASSWORD=$(openssl rand -hex 24)" > deploy/.env
+# docker compose -f deploy/compose.yaml up -d
+name: wakeline
+
+x-hardened: &hardened
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-wakeline: &wakeline
+  <<: *hardened
+  build: { context: .., dockerfile: deploy/Dockerfile }
+  init: true
+  tmpfs: [/tmp]
+  environment:
+    WAKELINE_REDIS_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD in deploy/.env}@redis:6379
+    WAKELINE_CONFIG: /etc/wakeline.toml
+  volumes:
+    - { type: bind, source: "${WAKELINE_TOML:-/dev/null}", target: /etc/wakeline.toml, read_only: true }
+  depends_on:
+    redis: { condition: service_healthy }
+
+services:
+  redis: # no `ports`: only the services below can reach it
+    <<: *hardened
+    image: redis:8
+    user: redis
+    command: [sh, -c, 'exec redis-server /etc/redis.conf --bind 0.0.0.0 --requirepass "$$REDISCLI_AUTH"']
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?set REDIS_PASSWORD in deploy/.env}
+    volumes:
+      - ./redis.conf:/etc/redis.conf:ro
+      - data:/data
+    networks: [store]
+    healthcheck:
+      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+      interval: 5s
+      start_period: 5m
+
+  worker:
+    <<: *wakeline
+    command: [worker]
+    networks: [store, default]
+
+  server:
+    <<: *wakeline
+    command: [serve, --host, 0.0.0.0]
+    networks: [store, default]
+    ports: ["127.0.0.1:8425:8425"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8425/healthz')"]
+
+  trigger: # for `notify` and `webhook` triggers: add --profile triggers, and set WAKELINE_TOML
+    <<: *wakeline
+    command: [trigger]
+    networks: [store, default]
+    profiles: [triggers]
+
+networks:
+  store: { internal: true }
+
+volumes:
+  data:
