@@ -1,12 +1,13 @@
 """Whether anything slows down as the swarm, a queue, a history or an envelope grows."""
 
+import statistics
 from contextlib import contextmanager
 from itertools import count, cycle
 
 import httpx
 
 from tests.benchmarks.rig import Row, at_least, at_most, drain, median_ms, run, worker
-from tests.processes import WAKELINE, environment, free_port, running, wait_for_http
+from tests.processes import WAKELINE, Server, environment, free_port, running, wait_for_http
 from tests.traffic import envelopes, fill
 from wakeline.store import tokens
 from wakeline.store.base import Store
@@ -36,21 +37,38 @@ def command_ms(server, *arguments):
     return median_ms(lambda: run(WAKELINE, *arguments, env=environment(server.url)), 5)
 
 
-def scale(server):
-    def measure(agents, tasks):
-        server.redis.flushall()
-        fill(server.redis, open_tasks(agents), tasks)
-        drain(server)
-        fill(server.redis, envelopes(seed=2, agents=agents), 100_000)
-        rate = drain(server).per_second
-        with console(server) as page_ms:
-            return rate, command_ms(server, "status"), command_ms(server, "blocked"), page_ms("/")
+def second_server(server):
+    return Server(server.folder / "second", appendonly="yes", auto_aof_rewrite_percentage=0)
 
-    small, large = measure(100, 2_000), measure(10_000, 1_000_000)
-    what, against = "10,000 agents and 1,000,000 open tasks: draining", f"100 and 2,000: {small[0]:,.0f}/s"
-    yield at_least(what, f"{large[0]:,.0f}/s", against, large[0] / small[0], 0.8)
-    for name, few, many in zip(("`status`", "`blocked`", "the console"), small[1:], large[1:], strict=True):
-        yield at_most(f"… {name}", f"{many:.0f} ms", f"{few:.0f} ms", many / few, 2)
+
+def rate(server, source, amount=50_000):
+    fill(server.redis, source, amount)
+    return drain(server).per_second
+
+
+def in_turns(first, second):
+    """The medians of five rounds. Taking turns keeps the machine's moods out of their ratio."""
+    return [statistics.median(side) for side in zip(*[(first(), second()) for _ in range(5)], strict=True)]
+
+
+def scale(large):
+    def times(server):
+        with console(server) as page_ms:
+            return command_ms(server, "status"), command_ms(server, "blocked"), page_ms("/")
+
+    def small_rate():
+        small.redis.flushall()
+        rate(small, open_tasks(100), 2_000)
+        return rate(small, envelopes(seed=2, agents=100))
+
+    with second_server(large) as small:
+        rate(large, open_tasks(10_000), 1_000_000)
+        traffic = envelopes(seed=2, agents=10_000)
+        few, many = in_turns(small_rate, lambda: rate(large, traffic))
+        what, against = "10,000 agents and 1,000,000 open tasks: draining", f"100 and 2,000: {few:,.0f}/s"
+        yield at_least(what, f"{many:,.0f}/s", against, many / few, 0.8)
+        for name, few, many in zip(("`status`", "`blocked`", "the console"), times(small), times(large), strict=True):
+            yield at_most(f"… {name}", f"{many:.0f} ms", f"{few:.0f} ms", many / few, 2)
 
 
 def one_task():
@@ -65,14 +83,16 @@ def one_agent():
 
 
 def growth(server):
-    for what, source in (("one task", one_task()), ("one agent", one_agent())):
+    def young_and_old(make_source):
         server.redis.flushall()
-        rates = []
-        for amount in (40_000, 220_000, 40_000):
-            fill(server.redis, source, amount)
-            rates.append(drain(server).per_second)
-        against = f"its first 40,000: {rates[0]:,.0f}/s"
-        yield at_least(f"All traffic on {what}, after 260,000", f"{rates[2]:,.0f}/s", against, rates[2] / rates[0], 0.8)
+        rate(server, source := make_source(), 300_000)
+        with second_server(server) as young:
+            return in_turns(lambda: young.redis.flushall() and rate(young, make_source()), lambda: rate(server, source))
+
+    for what, make_source in (("one task", one_task), ("one agent", one_agent)):
+        early, late = young_and_old(make_source)
+        against = f"at its start: {early:,.0f}/s"
+        yield at_least(f"All traffic on {what}, after 300,000", f"{late:,.0f}/s", against, late / early, 0.8)
     speeds = []
     for words, amount in ((1_500, 20_000), (15_000, 2_000)):
         server.redis.flushall()

@@ -11,20 +11,22 @@ def sizing(server):
     fill(redis, envelopes(words=15), _MESSAGES)
     drain(server)
 
-    def freed_by_deleting(*keys):
-        before = redis.info("memory")["used_memory"]
+    def usage(*names):
+        return sum(redis.memory_usage(PREFIX + name, samples=0) or 0 for name in names)
+
+    def receipt():
+        """MEMORY USAGE would leave out what it costs to be a key with an expiry."""
+        keys, before = list(redis.scan_iter(f"{PREFIX}receipt:*", 10_000)), redis.info("memory")["used_memory"]
         for start in range(0, len(keys), 100):
             redis.delete(*keys[start : start + 100])
-        return before - redis.info("memory")["used_memory"]
+        return (before - redis.info("memory")["used_memory"]) / len(keys)
 
-    queues, receipts = (list(redis.scan_iter(f"{PREFIX}{name}:*", 10_000)) for name in ("wake", "receipt"))
-    for what, amount, keys in (
-        ("ping", sum(map(redis.xlen, queues)), queues),
-        ("history entry", redis.hlen(PREFIX + "history"), [PREFIX + "history"]),
-        ("task", redis.hlen(PREFIX + "tasks"), [PREFIX + name for name in ("tasks", "timers", "open", "waiting")]),
-        ("receipt", len(receipts), receipts),
-        ("dead letter", redis.xlen(PREFIX + "dead"), [PREFIX + "dead", PREFIX + "dead-index:spam"]),
-    ):
-        yield Row(
-            f"Redis memory for one {what}, with a body of 100 bytes", f"{freed_by_deleting(*keys) / amount:.0f} bytes"
-        )
+    queues = [f"wake:{agent.decode()}" for agent in redis.smembers(PREFIX + "agents")]
+    for what, size in {
+        "ping": usage(*queues) / sum(redis.xlen(PREFIX + name) for name in queues),
+        "history entry": usage("history") / redis.hlen(PREFIX + "history"),
+        "task": usage("tasks", "timers", "open", "waiting") / redis.hlen(PREFIX + "tasks"),
+        "dead letter": usage("dead", "dead-index:spam") / redis.xlen(PREFIX + "dead"),
+        "receipt": receipt(),
+    }.items():
+        yield Row(f"Redis memory for one {what}, with a body of 100 bytes", f"{size:.0f} bytes")

@@ -79,7 +79,8 @@ def test_a_damaged_task_stops_only_its_own_messages_and_timers(swarm):
 
 
 @pytest.mark.parametrize(
-    "name", ["wake:@builder", "intake", "dead", "tasks", "timers", "meta", "counts", "tickets", "heard"]
+    "name",
+    ["wake:@builder", "intake", "dead", "tasks", "timers", "meta", "counts", "tickets", "heard", "open", "wake-by"],
 )
 def test_a_key_of_the_wrong_type_is_set_aside_and_mail_goes_on(swarm, name):
     redis, key = swarm.store.redis, swarm.store.keys.prefix + name

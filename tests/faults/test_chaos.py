@@ -7,7 +7,7 @@ from wakeline.cli import main
 from wakeline.store.base import Store
 
 source = Store.source
-Store.source = lambda store, name: source(store, name).replace("expected ~= version", "false")
+Store.source = lambda store, name: source(store, name).replace("ARGV[1] ~= version", "false")
 main()
 """
 

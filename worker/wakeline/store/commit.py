@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from wakeline.rules.ledger import DeadLetter, Ledger, index_name
+from wakeline.rules.records import Fate, HistoryEntry, Record, Task
 from wakeline.rules.timers import SPAM_TIMER
 from wakeline.rules.times import entry_time, ms
 from wakeline.store.base import Store
@@ -18,9 +19,24 @@ _REPLY_SECONDS = 120
 _encode = msgspec.json.Encoder().encode
 
 
+def _defaults_from(record: type[Record], first: str) -> bytes:
+    fields = msgspec.structs.fields(record)[record.__struct_fields__.index(first) :]
+    return b"".join(b"," + _encode(field.default) for field in fields)
+
+
+# Most records end in these defaults. A reader fills them in, so they need not take up memory.
+_USUAL_ENDS = {
+    "receipts": _defaults_from(Fate, "stranger"),
+    "history": _defaults_from(HistoryEntry, "blocker"),
+    "tasks": _defaults_from(Task, "expires_at"),
+}
+
+
 def encode_records(ledger: Ledger) -> dict[str, dict[str, bytes | None]]:
     """Return the changed records by table and key. None deletes one."""
-    return {table.name: _encoded(table.changed) for table in ledger.tables if table.changed}
+    return {
+        table.name: _encoded(table.changed, _USUAL_ENDS.get(table.name)) for table in ledger.tables if table.changed
+    }
 
 
 def writes_for(store: Store, ledger: Ledger, records: dict[str, dict[str, bytes | None]]) -> Writes:
@@ -35,13 +51,15 @@ def writes_for(store: Store, ledger: Ledger, records: dict[str, dict[str, bytes 
     for part in (_task_indexes, _senders, _pings, _wakes, _episodes, _dead_letters, count):
         part(writes, ledger)
     # Exactly the handled ids: trimming up to an id would lose entries if the stream had been recreated.
-    writes.spread("XDEL", keys.intake, "stream", [entry.id for entry in ledger.handled])
+    writes.spread("XDEL", keys.intake, [entry.id for entry in ledger.handled])
     writes.call("HSET", keys.meta, "last-id", ledger.new_id())
     return writes
 
 
-def _encoded(changes: dict[str, Any]) -> dict[str, bytes | None]:
-    return {key: None if record is None else _encode(record) for key, record in changes.items()}
+def _encoded(changes: dict[str, Any], end: bytes | None = None) -> dict[str, bytes | None]:
+    if end is None:
+        return {key: None if record is None else _encode(record) for key, record in changes.items()}
+    return {key: record and _encode(record)[:-1].removesuffix(end) + b"]" for key, record in changes.items()}
 
 
 def _task_indexes(writes: Writes, ledger: Ledger) -> None:
@@ -71,14 +89,13 @@ def _senders(writes: Writes, ledger: Ledger) -> None:
         replies = [(writes.keys.reply(token), _encode((name, fate))) for token, name, fate in ledger.replies]
         writes.calls("RPUSH", replies)
         writes.calls("EXPIRE", [(key, _REPLY_SECONDS) for key, _ in replies])
-    writes.spread("SADD", writes.keys.heard, "set", [sender for sender in ledger.heard if sender])
+    writes.spread("SADD", writes.keys.heard, [sender for sender in ledger.heard if sender])
 
 
 def _pings(writes: Writes, ledger: Ledger) -> None:
     queues = {agent: writes.keys.wake(agent) for agent in ledger.depth_change}
-    writes.spread("SADD", writes.keys.agents, "set", list(queues))
+    writes.spread("SADD", writes.keys.agents, list(queues))
     writes.calls("XADD", [(queues[agent], ping_id, b"ping", ping) for ping_id, (agent, ping) in ledger.pings.items()])
-    writes.types.update(dict.fromkeys(queues.values(), "stream"))
     writes.calls("XDEL", [(writes.keys.wake_prefix + agent, ping_id) for agent, ping_id in ledger.withdrawn])
     writes.hash(writes.keys.operator_mail, ledger.operator_mail)
 
@@ -87,13 +104,10 @@ def _wakes(writes: Writes, ledger: Ledger) -> None:
     keys, now, timing = writes.keys, ledger.now, ledger.timing
     # What the surveys decided goes first. They did not see this batch's pings, which can only bring a look forward.
     writes.scores(keys.wake_by, ledger.next_looks)
-    writes.spread("ZREM", keys.settled_at, "zset", list(ledger.next_looks))
+    writes.spread("ZREM", keys.settled_at, list(ledger.next_looks))
     writes.hash(keys.tickets, ledger.tickets)
-    deadlines = dict.fromkeys(ledger.settling, now + ms(timing.settle_limit)) | dict.fromkeys(ledger.urgent, now)
-    settled = now + ms(timing.settle)
-    writes.calls("due", [(agent, at, settled if agent in ledger.settling else "") for agent, at in deadlines.items()])
-    if deadlines:
-        writes.types |= {keys.tickets: "hash", keys.wake_by: "zset", keys.settled_at: "zset"}
+    writes.spread("due", now, list(ledger.urgent), "")
+    writes.spread("due", now + ms(timing.settle_limit), list(ledger.settling - ledger.urgent), now + ms(timing.settle))
     writes.hash(keys.progress, ledger.progress)
 
 
@@ -101,11 +115,11 @@ def _episodes(writes: Writes, ledger: Ledger) -> None:
     for agent, episode in ledger.ended:
         writes.call("DEL", writes.keys.lease(agent))
         if episode.ending != "empty":
-            writes.spread("LPUSH", writes.keys.episodes(agent), "list", [_encode(episode)])
+            writes.spread("LPUSH", writes.keys.episodes(agent), [_encode(episode)])
             writes.call("LTRIM", writes.keys.episodes(agent), 0, _EPISODES_KEPT - 1)
     for agent, pacing in ledger.pacing.changed.items():
         troubled = pacing and (pacing.reported or pacing.failures)
-        writes.spread("SADD" if troubled else "SREM", writes.keys.troubled, "set", [agent])
+        writes.spread("SADD" if troubled else "SREM", writes.keys.troubled, [agent])
 
 
 def _dead_letters(writes: Writes, ledger: Ledger) -> None:
@@ -113,7 +127,6 @@ def _dead_letters(writes: Writes, ledger: Ledger) -> None:
     faults: dict[str, int] = {}
     spam: dict[str, int] = {}
     for letter in ledger.dead_letters:
-        writes.types[keys.dead] = "stream"
         if letter.entry.oversize:
             writes.call("bury", letter.entry.id, keys.dead, letter.id, *_letter_fields(letter))
         else:
@@ -126,7 +139,6 @@ def _dead_letters(writes: Writes, ledger: Ledger) -> None:
         writes.scores(keys.spam, spam)
         writes.scores(keys.timers, {SPAM_TIMER: ledger.now + ms(ledger.timing.keep_spam)}, "LT")
     for letter_id, distress in ledger.distress.items():
-        writes.types[keys.distress] = "stream"
         if distress:
             writes.call("XADD", keys.distress, letter_id, "distress", _encode(distress))
         else:

@@ -72,9 +72,9 @@ def discard(store: Store, names: Sequence[str]) -> None:
 
 
 def remove_letters(writes: Writes, names: Sequence[str]) -> None:
-    writes.spread("XDEL", writes.keys.dead, "stream", [name.partition(" ")[0] for name in names])
+    writes.spread("XDEL", writes.keys.dead, [name.partition(" ")[0] for name in names])
     for index in (writes.keys.faults, writes.keys.spam):
-        writes.spread("ZREM", index, "zset", names)
+        writes.spread("ZREM", index, names)
 
 
 def _distress(row: list[Any]) -> Distress:

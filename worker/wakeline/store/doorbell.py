@@ -36,7 +36,6 @@ def ring(link: Link, agents: list[str]) -> None:
         queue.enqueue_many([job], pipeline=recorder)
     # RQ's own commands, through our script: episodes are how a full Redis drains, so they must start then too.
     writes = Writes(store)
-    writes.types = queue_types(store, silent)
     for command, _ in recorder.command_stack:
         writes.call(*command)
     link.call(writes.command())

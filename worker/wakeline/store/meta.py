@@ -80,7 +80,7 @@ def check_server(store: Store) -> None:
 
 def set_aside_wrong_types(store: Store, more: dict[str, str] | None = None) -> list[bytes]:
     writes = Writes(store)
-    writes.types = store.keys.fixed_types() | (more or {})
+    writes.calls("ensure_type", list((store.keys.fixed_types() | (more or {})).items()))
     return writes.apply()
 
 

@@ -59,8 +59,6 @@ def count(writes: Writes, ledger: Ledger) -> None:
     keys, hour = writes.keys, writes.keys.hour(ledger.now // HOUR_MS)
     rows = [(keys.counts, name, change) for name, change in (totals | hourly).items() if change]
     writes.calls("HINCRBY", rows + [(hour, name, change) for name, change in hourly.items()])
-    if rows:
-        writes.types[keys.counts] = "hash"
     if hourly:
         writes.call("EXPIRE", hour, (_HOURS_SHOWN + 1) * 3_600, "NX")
 

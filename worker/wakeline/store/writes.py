@@ -6,13 +6,12 @@ from typing import Any
 
 from wakeline.store.base import Command, Store
 
-_MOST_ARGUMENTS = 4_000  # Lua's unpack fails at 8,000
+_MOST_ARGUMENTS = 3_000  # Lua's unpack fails at 8,000, and `due` doubles its values
 
 
 class Writes:
     def __init__(self, store: Store) -> None:
         self.keys = store.keys
-        self.types: dict[str, str] = {}  # the keys to check before the first write
         self._store = store
         self._arguments: list[Any] = []
 
@@ -25,29 +24,27 @@ class Writes:
             self._arguments += command, len(rows[0]), len(rows)
             self._arguments.extend(chain.from_iterable(rows))
 
-    def spread(self, command: str, key: str, kind: str, values: Sequence[Any], *flags: str) -> None:
+    def spread(self, command: str, first: str | int, values: Sequence[Any], *flags: str | int) -> None:
         """Call a command that takes any number of values, or of pairs, as few times as possible."""
         for start in range(0, len(values), _MOST_ARGUMENTS):
-            self.types[key] = kind
-            self.call(command, key, *flags, *values[start : start + _MOST_ARGUMENTS])
+            self.call(command, first, *flags, *values[start : start + _MOST_ARGUMENTS])
 
     def hash(self, key: str, changes: dict[str, Any]) -> None:
         """Set fields; None deletes one."""
         if changes:
             kept, gone = _split(changes)
-            self.spread("HSET", key, "hash", list(chain.from_iterable(kept.items())))
-            self.spread("HDEL", key, "hash", gone)
+            self.spread("HSET", key, list(chain.from_iterable(kept.items())))
+            self.spread("HDEL", key, gone)
 
     def scores(self, key: str, changes: dict[str, Any], *flags: str) -> None:
         """Set members' scores; None removes one."""
         if changes:
             kept, gone = _split(changes)
-            self.spread("ZADD", key, "zset", list(chain.from_iterable(zip(kept.values(), kept, strict=True))), *flags)
-            self.spread("ZREM", key, "zset", gone)
+            self.spread("ZADD", key, list(chain.from_iterable(zip(kept.values(), kept, strict=True))), *flags)
+            self.spread("ZREM", key, gone)
 
     def command(self, expected_version: bytes = b"", new_version: bytes = b"") -> Command:
-        checks = chain.from_iterable(self.types.items())
-        return self._store.script("commit", expected_version, new_version, len(self.types), *checks, *self._arguments)
+        return self._store.script("commit", expected_version, new_version, *self._arguments)
 
     def apply(self) -> list[bytes]:
         """Apply them with no condition. Returns the keys that were set aside."""

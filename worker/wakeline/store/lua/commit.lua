@@ -1,50 +1,64 @@
 -- Applies every effect of a batch, or none.
--- ARGV: the version that was read ('' for no condition), the new version, the number of keys to check,
--- each key with its type, then groups of: a command, its number of arguments, the number of calls, all their arguments.
+-- ARGV: the version that was read ('' for no condition), the new version,
+-- then groups of: a command, its number of arguments, the number of calls, all their arguments.
 
-local expected, checked = ARGV[1], tonumber(ARGV[3])
-if expected ~= '' and expected ~= version then return false end
-
--- Redis rolls nothing back, so whatever could fail is settled before the first write.
-local at = 4
-for _ = 1, checked do
-  ensure_type(ARGV[at], ARGV[at + 1])
-  at = at + 2
+if ARGV[1] ~= '' then
+  if ARGV[1] ~= version then return false end
+  redis.call('HSET', META, 'version', ARGV[2])
 end
-if expected ~= '' then redis.call('HSET', META, 'version', ARGV[2]) end
 
+-- Redis rolls nothing back, so from here on nothing may stop the script: what makes a write fail is mended on the spot.
 local errors = {}
 
-local function recover(command, arguments, failure)
-  if command == 'XADD' then -- someone else wrote a higher id; the entry matters more than its id
-    arguments[2] = '*'
-    if type(redis.pcall(command, unpack(arguments))) == 'string' then return end
-  end
-  errors[#errors + 1] = command .. ' ' .. arguments[1] .. ': ' .. failure['err']
+local function failed(reply)
+  return type(reply) == 'table' and reply['err']
 end
 
--- Two writes depend on what is in Redis at this instant, and so cannot be plain commands.
-local special = {}
+local function recover(reply, command, key, ...)
+  if string.find(tostring(reply['err']), 'WRONGTYPE', 1, true) then
+    set_aside(key)
+    reply = redis.pcall(command, key, ...)
+  elseif command == 'XADD' then -- someone else wrote a higher id; the entry matters more than its id
+    reply = redis.pcall(command, key, '*', select(2, ...))
+  end
+  if not failed(reply) then return reply end
+  errors[#errors + 1] = command .. ' ' .. key .. ': ' .. tostring(reply['err'])
+  return {}
+end
+
+local function surely(...)
+  local reply = redis.pcall(...)
+  if failed(reply) then return recover(reply, ...) end
+  return reply
+end
+
+-- These depend on what is in Redis at this instant, and so cannot be plain commands.
+local special = { ensure_type = ensure_type }
 
 -- Dead-letters an entry that is too large for the worker to hold. Arguments: its intake id, then those of XADD.
 function special.bury(intake_id, ...)
-  local entry = redis.call('XRANGE', PREFIX .. 'intake', intake_id, intake_id)[1]
+  local entry = surely('XRANGE', PREFIX .. 'intake', intake_id, intake_id)[1]
   local fields, arguments = {}, { ... }
   for i = 1, entry and #entry[2] or 0, 2 do fields[entry[2][i]] = entry[2][i + 1] end
   fields['wakeline:control'] = nil
   arguments[#arguments + 1] = fields['envelope'] or cjson.encode(fields)
-  local reply = redis.pcall('XADD', unpack(arguments))
-  if type(reply) == 'table' then recover('XADD', arguments, reply) end
+  surely('XADD', unpack(arguments))
 end
 
--- Makes an agent due, unless it holds a ticket: the episode that it is about to start takes the new ping too.
-function special.due(agent, deadline, settled)
-  if redis.call('HEXISTS', PREFIX .. 'tickets', agent) == 1 then return end
-  redis.call('ZADD', PREFIX .. 'wake-by', 'LT', deadline, agent)
-  if settled ~= '' then redis.call('ZADD', PREFIX .. 'settled-at', settled, agent) end
+-- Makes agents due, but not those who hold a ticket: the episode that is about to start takes the new ping too.
+function special.due(deadline, settled, ...)
+  local tickets, scores = surely('HMGET', PREFIX .. 'tickets', ...), {}
+  for i, agent in ipairs({ ... }) do
+    if not tickets[i] then scores[#scores + 1], scores[#scores + 2] = deadline, agent end
+  end
+  if #scores == 0 then return end
+  surely('ZADD', PREFIX .. 'wake-by', 'LT', unpack(scores))
+  if settled == '' then return end
+  for i = 1, #scores, 2 do scores[i] = settled end
+  surely('ZADD', PREFIX .. 'settled-at', unpack(scores))
 end
 
-local call, argv, unpack, type, last = redis.pcall, ARGV, unpack, type, #ARGV
+local call, argv, unpack, type, at, last = redis.pcall, ARGV, unpack, type, 3, #ARGV
 while at <= last do
   local command, width = argv[at], tonumber(argv[at + 1])
   local own, first = special[command], at + 3
@@ -52,9 +66,9 @@ while at <= last do
   for i = first, at - 1, width do
     if own then
       own(unpack(argv, i, i + width - 1))
-    else
+    else -- `surely`, written out because this runs several times for each message
       local reply = call(command, unpack(argv, i, i + width - 1))
-      if type(reply) == 'table' and reply['err'] then recover(command, { unpack(argv, i, i + width - 1) }, reply) end
+      if type(reply) == 'table' and reply['err'] then recover(reply, command, unpack(argv, i, i + width - 1)) end
     end
   end
 end

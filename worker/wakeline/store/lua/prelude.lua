@@ -13,14 +13,16 @@ end
 
 -- A key of the wrong type is renamed, never deleted, and `wakeline doctor` names it.
 local renamed = {}
+local function set_aside(key)
+  local name = key .. ':set-aside:' .. now
+  redis.call('RENAME', key, name)
+  redis.pcall('SADD', PREFIX .. 'set-aside', name)
+  renamed[#renamed + 1] = name
+end
+
 local function ensure_type(key, wanted)
   local found = type_of(key)
-  if found ~= wanted and found ~= 'none' then
-    local name = key .. ':set-aside:' .. now
-    redis.call('RENAME', key, name)
-    redis.pcall('SADD', PREFIX .. 'set-aside', name)
-    renamed[#renamed + 1] = name
-  end
+  if found ~= wanted and found ~= 'none' then set_aside(key) end
 end
 
 ensure_type(META, 'hash')
