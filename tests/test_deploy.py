@@ -2,20 +2,13 @@
 
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
-from tests.processes import WAKELINE, Server
+from tests.processes import WAKELINE, Server, needs
 from tests.talk import wakeline
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH")
 
 
 def run(*command, **options):

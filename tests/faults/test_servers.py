@@ -1,9 +1,8 @@
-import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.processes import WAKELINE, environment, running, until
+from tests.processes import WAKELINE, environment, needs, running, until
 from tests.talk import add, assign, block, kinds, mail, reasons, wakeline
 from wakeline import Client, RedisFull
 from wakeline.client.swarm import Swarm
@@ -52,7 +51,7 @@ def test_nothing_starts_on_a_server_that_could_lose_data(own_server, swarm, comm
     assert own_server.redis.info()["rdb_changes_since_last_save"] == changes
 
 
-@pytest.mark.skipif(not shutil.which("faketime"), reason="faketime is not on PATH")
+@needs("faketime")
 @pytest.mark.parametrize("skew", ["+1h", "-1h"])
 def test_a_hosts_clock_moves_no_timer(swarm, skew):
     for task_id, minutes in (("late", -30), ("early", 30)):

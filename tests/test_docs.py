@@ -1,0 +1,156 @@
+"""The examples in the README and the docs, run as they are written."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import tomllib
+from contextlib import contextmanager
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from tests.processes import WAKELINE, environment, free_port, needs, running, until
+from tests.talk import wakeline
+from wakeline.rules.policy import Timing
+from wakeline.settings import AgentSettings, Settings
+from wakeline_contracts.envelope import Envelope
+from wakeline_contracts.ping import Ping
+from wakeline_contracts.receipt import Reason
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page, language, heading=None):
+    text = (ROOT / page).read_text()
+    section = text.partition(f"# {heading}\n")[2].partition("\n## ")[0] if heading else text
+    return re.findall(rf"^```{language}\n(.*?)^```", section, re.DOTALL | re.MULTILINE)
+
+
+class Newcomer:
+    """Someone with no settings, in an empty folder."""
+
+    def __init__(self, folder):
+        self.folder, self.home = folder, folder / "home"
+        self.env = environment(home=self.home, http_port=free_port())
+        self.env["PATH"] = f"{Path(WAKELINE).parent}:{self.env['PATH']}"
+
+    @contextmanager
+    def up(self):
+        with running(WAKELINE, "up", env=self.env, stdout=subprocess.PIPE) as process:
+            assert b"is up" in process.stdout.readline()
+            yield self
+
+    def run(self, *command):
+        done = subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=150)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def shell(self, script):
+        return self.run("bash", "-euo", "pipefail", "-c", script)
+
+    def json(self, *arguments):
+        return json.loads(self.run(WAKELINE, *arguments, "--json"))
+
+
+@pytest.fixture
+def stopped():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are too long for a socket
+        yield Newcomer(Path(folder))
+
+
+@pytest.fixture
+def user(stopped):
+    with stopped.up():
+        yield stopped
+
+
+@needs("redis-cli")
+def test_the_quick_start_reaches_the_operator_and_the_builder_and_nobody_else(user):
+    output = user.shell(examples("README.md", "sh", "Quick start")[1])
+    assert re.search(r"Blocked: .*Name the region.*woke @builder.*Answered: .*eu-west-1.*broadcast", output, re.DOTALL)
+    assert user.json("status")["deepestQueues"] == {"@builder": 2}
+
+
+@needs("redis-cli")
+def test_the_redis_cli_recipe_reads_and_acknowledges(user):
+    assert "Retry the login tests." in user.shell(*examples("docs/recipes.md", "sh", "redis-cli"))
+    assert user.json("inbox", "@qa")["pings"] == []
+
+
+@needs("npm")
+def test_the_node_recipe_blocks_and_gets_its_answer(user):
+    user.run("npm", "install", "--silent", "--no-audit", "--prefix", ".", "redis")
+    (user.folder / "agent.mjs").write_text(*examples("docs/recipes.md", "js"))
+    with running("node", "agent.mjs", cwd=user.folder, env=user.env, stdout=subprocess.PIPE, stderr=None) as agent:
+        until(lambda: wakeline(None, "answer", "docs-3", "It is in the wiki.", home=user.home).returncode == 0)
+        assert b"resumed It is in the wiki." in agent.communicate(timeout=30)[0]
+    assert (agent.returncode, user.json("inbox", "@writer")["pings"]) == (0, [])
+
+
+@needs("curl", "jq")
+def test_the_curl_recipe_blocks_and_gets_its_answer(user):
+    output = user.shell(*examples("docs/recipes.md", "sh", "curl"))
+    assert '"body": "Granted."' in output and '{"acknowledged":1}' in output
+
+
+def test_the_command_examples_are_all_delivered(user):
+    (script,) = examples("docs/commands.md", "sh")
+    assert [line.split()[0] for line in user.shell(script).splitlines()] == ["delivered"] * len(script.splitlines())
+
+
+def test_the_python_examples_hold(user):
+    assert user.run(sys.executable, "-c", "\n".join(examples("docs/python.md", "python"))).startswith("broadcast ")
+
+
+@needs("redis-cli")
+def test_a_restored_backup_has_what_came_before_it_and_takes_more(stopped):
+    back_up, restore = examples("docs/operations.md", "sh", "Backup and restore")
+
+    def block(task_id):
+        stopped.run(WAKELINE, "block", task_id, "--from", "@builder", "--summary", "No region.", "--need", "Name it.")
+
+    with stopped.up():
+        block("before")
+        stopped.shell(back_up)
+        block("after")
+    stopped.shell(restore)
+    with stopped.up():
+        block("restored")
+    with stopped.up():
+        assert [task["id"] for task in stopped.json("blocked")["tasks"]] == ["before", "restored"]
+
+
+def test_the_sample_messages_and_settings_are_valid():
+    envelope, ping = examples("docs/messages.md", "json")
+    assert Envelope.model_validate_json(envelope).message_id == Ping.model_validate_json(ping).message_id
+    for page in PAGES:
+        for text in examples(page, "toml"):
+            assert Settings.model_validate(tomllib.loads(text)).triggers()
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("configuration", {*Settings.model_fields, *AgentSettings.model_fields} - {"config", "agents", "timing"}),
+        ("configuration", Timing.model_fields),
+        ("refusals", get_args(Reason)),
+        ("operations", re.findall(r"alert: (\w+)", (ROOT / "deploy/alerts.yml").read_text())),
+    ],
+    ids=["settings", "periods", "reasons", "alerts"],
+)
+def test_each_name_has_its_row(page, names):
+    assert set(names) <= set(re.findall(r"^\| `([\w-]+)` \|", (ROOT / f"docs/{page}.md").read_text(), re.MULTILINE))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_within_the_project_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
