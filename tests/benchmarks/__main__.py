@@ -5,7 +5,7 @@ import platform
 import sys
 import tempfile
 
-from tests.benchmarks import day, growth, interfaces, latency, sizing, throughput
+from tests.benchmarks import day, growth, interfaces, latency, sizing, throughput, wording
 from tests.processes import Server
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "memory": throughput.memory,
     "sizing": sizing.sizing,
     "day": day.day,
+    "wording": wording.stopped,
 }
 
 

@@ -14,9 +14,12 @@ DATA = Path(__file__).parents[1] / "data"
 EXAMPLE_SETS = ["idle-or-work.jsonl", "idle-or-work-more.jsonl"]
 
 
+def rows_of(name: str) -> list[dict[str, str]]:
+    return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8").splitlines()]
+
+
 def examples(name: str, label: str) -> list[tuple[str, str]]:
-    rows = map(json.loads, (DATA / name).read_text(encoding="utf-8").splitlines())
-    return [(row["subject"], row["body"]) for row in rows if row["label"] == label]
+    return [(row["subject"], row["body"]) for row in rows_of(name) if row["label"] == label]
 
 
 @pytest.mark.parametrize("name", EXAMPLE_SETS)
