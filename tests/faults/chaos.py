@@ -57,11 +57,12 @@ class Part:
     """A `wakeline` process that faults are done to."""
 
     def __init__(self, command, env, folder):
-        self._start = lambda: subprocess.Popen(command, env=env, cwd=folder, stderr=(folder / "parts.log").open("a"))
+        self._log = folder / "parts.log"
+        self._start = lambda: subprocess.Popen(command, env=env, cwd=folder, stderr=self._log.open("a"))
         self.process = self._start()
 
     def restart(self):
-        assert self.process.poll() is None, "a process died by itself"
+        assert self.process.poll() is None, f"a process died by itself: {self._last_words()}"
         self.stop()
         self.process = self._start()
 
@@ -72,6 +73,9 @@ class Part:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+    def _last_words(self):
+        return [line for line in self._log.read_text().splitlines() if not line.startswith("{")][-20:]
 
 
 class Rig:

@@ -111,3 +111,19 @@ def test_tls_and_an_acl_user_who_cannot_see_the_configuration_are_one_url(tmp_pa
         for wrong in (url.replace("p%40ss", "hunter2"), url.partition("?")[0]):
             done = wakeline(None, "status", redis_url=wrong)
             assert done.returncode == 3 and "hunter2" not in done.err
+
+
+def test_parts_that_start_while_redis_is_down_wait_for_it(own_server, tmp_path):
+    own_server.kill()
+    env, port, log = environment(own_server.url), free_port(), tmp_path / "log"
+    with ExitStack() as stack:
+        for arguments in (["worker"], ["trigger", "@operator", "--", "true"], ["serve", "--port", port]):
+            stack.enter_context(running(WAKELINE, *arguments, env=env, stderr=stack.enter_context(log.open("a"))))
+        http = stack.enter_context(httpx.Client(base_url=f"http://127.0.0.1:{port}"))
+        wait_for_http(http)
+        until(lambda: log.read_text().count("retrying") == 2)
+        own_server.start()
+        client = Client(redis_url=own_server.url, wait=30)
+        client.send(block())
+        until(lambda: lookups.episodes(client.swarm.store, ["@operator"], 1)[0])
+        until(lambda: http.get("/readyz").is_success)

@@ -4,9 +4,11 @@ import gc
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import structlog
@@ -63,13 +65,27 @@ def check_store(swarm: Swarm) -> None:
         meta.check_server(swarm.store)
 
 
+def wait_for_store(swarm: Swarm) -> None:
+    """Refuse a Redis that is unsafe, and outwait one that is down: a host may start before it, or in a failover."""
+    for attempt in count():
+        try:
+            meta.check_server(swarm.store)
+            _ = swarm.policy  # it is kept, so the rest of the start needs no Redis
+            return
+        except Unreachable as error:
+            if not attempt:
+                logs.configure()
+                log.warning("redis lost; retrying", cause=str(error))
+            time.sleep(host.RETRY)
+
+
 def worker_service(swarm: Swarm, *, burst: bool = False) -> Service:
     worker = Worker(swarm.store, swarm.settings.policy(), heartbeat_url=swarm.settings.heartbeat_url)
     return partial(worker.run, burst=burst)
 
 
 def chosen_triggers(swarm: Swarm, names: list[str], command: list[str]) -> dict[str, AgentSettings]:
-    check_store(swarm)
+    wait_for_store(swarm)
     configured = swarm.settings.triggers()
     agents = [swarm.address(name) for name in names]
     if command:

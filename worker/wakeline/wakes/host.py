@@ -15,7 +15,7 @@ from wakeline.wakes.episode import run_episode
 
 log = structlog.get_logger()
 
-_RETRY = 0.5
+RETRY = 0.5
 
 
 def lanes(swarm: Swarm, triggers: dict[str, AgentSettings]) -> dict[str, "Lane"]:
@@ -43,7 +43,7 @@ class Lane:
             try:
                 while not stop.is_set():
                     # No job is taken without a free slot: another host may have one.
-                    if not self._free.acquire(timeout=_RETRY):
+                    if not self._free.acquire(timeout=RETRY):
                         continue
                     if agent := self._next_job(stop):
                         pool.submit(self._episode, agent, stop)
@@ -64,7 +64,7 @@ class Lane:
             if self._connected:
                 log.warning("redis lost; retrying", cause=str(error))
             self._connected = False
-            stop.wait(_RETRY)
+            stop.wait(RETRY)
             return None
         self._connected = True
         if agent:  # Redis serves the first queue that has a job, so the one just served goes last
