@@ -133,6 +133,8 @@ ONE, TWO = json.dumps(mail()), json.dumps(block())
         (f"\ufeff\r\n{ONE}\r\n\r\n{TWO}\r\n", [2, 4]),
         (f"oops\n{ONE}\n[1\n{TWO}\n", [1, 2, 3, 4]),
         (f"[{ONE},\n{TWO}\n]", [1, 2]),
+        (f"```json\n[{ONE},\n{TWO}]\n```\n", [1, 2]),
+        (f"```\n{ONE}\n```", [2]),
         (json.dumps(block(), indent=2), [1]),
         (json.dumps(block(), indent=2)[:-4], [1]),
         ("\n \n", []),

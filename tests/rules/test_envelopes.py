@@ -98,6 +98,12 @@ def test_bytes_that_are_not_utf8_are_kept_exactly(swarm):
     assert queues(swarm) == {"@operator": ["refused"]}
 
 
+def test_a_block_in_a_code_fence_is_refused_by_name_and_still_heard(swarm):
+    send(swarm, f"```json\n{json.dumps(block())}\n```".encode())
+    assert b"Markdown code fence" in dead(swarm)[0]["detail"]
+    assert queues(swarm) == {"@operator": ["refused"]}
+
+
 def test_a_byte_order_mark_and_crlf_change_nothing(swarm):
     send(swarm, b"\xef\xbb\xbf" + json.dumps(block(), indent=1).replace("\n", "\r\n").encode() + b"\r\n")
     assert kinds(swarm, "@operator") == ["blocked"]

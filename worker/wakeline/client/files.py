@@ -1,6 +1,7 @@
 """Splits a file of envelopes, whether it is one JSON object, a JSON array or JSON Lines."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from io import BufferedIOBase
 from itertools import chain
@@ -11,6 +12,7 @@ Item = tuple[int, bytes]  # its line number, or its place in an array
 
 _MOST_AT_ONCE = 500
 _READ_BYTES = 1024 * 1024
+_NOTHING = re.compile(rb"\s*+(?:```\w*+\s*+)?")  # a blank line, or the Markdown fence that models put around JSON
 
 
 def envelopes(stream: BufferedIOBase) -> Iterator[list[Item]]:
@@ -46,7 +48,7 @@ def _lines(stream: BufferedIOBase) -> Iterator[list[Item]]:
         end = unfinished.rfind(b"\n") + 1 if chunk else len(unfinished)
         lines = [line.removeprefix(codecs.BOM_UTF8) for line in bytes(unfinished[:end]).splitlines()]
         del unfinished[:end]
-        items = [(at, line) for at, line in enumerate(lines, number) if line.strip()]
+        items = [(at, line) for at, line in enumerate(lines, number) if not _NOTHING.fullmatch(line)]
         number += len(lines)
         for start in range(0, len(items), _MOST_AT_ONCE):
             yield items[start : start + _MOST_AT_ONCE]

@@ -28,7 +28,8 @@ def decode(raw: bytes) -> Any:
     except RecursionError:
         raise Refusal("too-large", _TOO_DEEP) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Refusal("malformed", f"The envelope is not JSON in UTF-8 ({error}); send one JSON object.") from None
+        cause = "it is in a Markdown code fence" if raw.lstrip().startswith(b"```") else error
+        raise Refusal("malformed", f"The envelope is not JSON in UTF-8 ({cause}); send one JSON object.") from None
 
 
 def from_json_object(raw: bytes) -> Document:
