@@ -30,9 +30,7 @@ def run_services(services: dict[str, Service], stop: threading.Event | None = No
     """Run until SIGINT or SIGTERM, or until one of them ends. The first error is raised."""
     logs.configure()
     stop, errors = stop or stop_on_signals(), list[BaseException]()
-    # A batch makes many short-lived objects and no cycles; collecting at the default rate would only slow it.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    gc.freeze()  # what has been imported stays, and need not be searched for cycles again
 
     def run(service: Service) -> None:
         try:
