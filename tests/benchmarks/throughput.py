@@ -49,7 +49,7 @@ def throughput(server):
         },
         "3 KB bodies, 1,000 agents, half plain mail": {"seed": 8, "agents": 1_000, "words": 450, "mail": 0.5},
     }.items():
-        rate, fastest = side_by_side(server, 25_000, 1, **traffic)
+        rate, fastest = side_by_side(server, 25_000, _ROUNDS, **traffic)
         yield at_least(what, f"{rate:,.0f}/s", f"{_FASTEST}: {fastest:,.0f}/s", rate / fastest, 2)
 
 

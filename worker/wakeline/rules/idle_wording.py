@@ -6,7 +6,7 @@ unrecognised is delivered.
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from wakeline.rules import idle_vocabulary as grammar
 
@@ -69,12 +69,13 @@ def says_only_idle(subject: str, body: str, sender: str) -> bool:
     for word in text.encode("ascii", "replace").translate(_LETTERS_ONLY).split():
         if word not in _IDLE_WORDS and word.decode() not in sender.lower():
             return False
-    return not _MEANINGFUL_SIGN.search(text) and _claims_only_availability(_clauses(text, sender))
+    return not _MEANINGFUL_SIGN.search(text) and _claims_only_availability(text, sender)
 
 
-def _claims_only_availability(clauses: Iterator[tuple[str, bool]]) -> bool:
+@lru_cache(maxsize=1024)  # an agent in an idle loop says the same thing each time
+def _claims_only_availability(text: str, sender: str) -> bool:
     claimed = False
-    for clause, is_question in clauses:
+    for clause, is_question in _clauses(text, sender):
         if is_question:
             if _pattern(grammar.ASKS_FOR_WORK).fullmatch(clause):
                 claimed = True

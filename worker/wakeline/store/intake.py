@@ -15,7 +15,7 @@ from wakeline.store.connection import LONGEST_BLOCK
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
 SAFE_TO_REPEAT = 100  # seconds; send.lua remembers a posting for a little longer
-_BATCH_BYTES = 2 * 1024 * 1024
+_BATCH_BYTES = 256 * 1024  # larger batches are no faster, and slower where envelopes are large
 _decode_reply = msgspec.json.Decoder(tuple[str, Fate]).decode
 
 
