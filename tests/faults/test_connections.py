@@ -1,9 +1,12 @@
+import os
 import signal
 import subprocess
+import sys
 from contextlib import ExitStack
 from itertools import islice
 
 import httpx
+import psutil
 import pytest
 
 from tests.faults import state
@@ -127,3 +130,11 @@ def test_parts_that_start_while_redis_is_down_wait_for_it(own_server, tmp_path):
         client.send(block())
         until(lambda: lookups.episodes(client.swarm.store, ["@operator"], 1)[0])
         until(lambda: http.get("/readyz").is_success)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets kill() name a thread")
+def test_a_worker_stops_whichever_of_its_threads_gets_the_signal(own_server):
+    with running(WAKELINE, "worker", env=environment(own_server.url)) as worker:
+        Client(redis_url=own_server.url, wait=30).send(mail())
+        os.kill(psutil.Process(worker.pid).threads()[-1].id, signal.SIGTERM)
+        assert worker.wait(20) == 0

@@ -25,6 +25,8 @@ Service = Callable[[threading.Event], None]
 
 log = structlog.get_logger()
 
+_SIGNAL_CHECK = 0.5
+
 
 def run_services(services: dict[str, Service], stop: threading.Event | None = None) -> None:
     """Run until SIGINT or SIGTERM, or until one of them ends. The first error is raised."""
@@ -44,7 +46,9 @@ def run_services(services: dict[str, Service], stop: threading.Event | None = No
     for thread in threads:
         thread.start()
     for thread in threads:
-        thread.join()
+        # Any thread may receive a signal, but only this one runs its handler, so it must not sleep for good.
+        while thread.is_alive():
+            thread.join(_SIGNAL_CHECK)
     if errors:
         raise errors[0]
 
