@@ -132,6 +132,12 @@ def test_parts_that_start_while_redis_is_down_wait_for_it(own_server, tmp_path):
         until(lambda: http.get("/readyz").is_success)
 
 
+@pytest.mark.parametrize(("words", "named"), [((), "wakeline init"), (("--", "true"), "exactly one agent")])
+def test_a_trigger_host_names_a_mistake_without_waiting_for_redis(words, named):
+    done = wakeline(None, "trigger", *words, redis_url=f"redis://127.0.0.1:{free_port()}")
+    assert (done.returncode, named in done.err) == (2, True)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets kill() name a thread")
 def test_a_worker_stops_whichever_of_its_threads_gets_the_signal(own_server):
     with running(WAKELINE, "worker", env=environment(own_server.url)) as worker:

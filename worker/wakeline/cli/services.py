@@ -87,18 +87,18 @@ def worker_service(swarm: Swarm, *, burst: bool = False) -> Service:
 
 
 def chosen_triggers(swarm: Swarm, names: list[str], command: list[str]) -> dict[str, AgentSettings]:
-    wait_for_store(swarm)
     configured = swarm.settings.triggers()
+    if command and len(names) != 1:
+        raise UsageError("A command after `--` is for exactly one agent, as in `wakeline trigger @builder -- ...`.")
+    if not (names or configured):
+        raise UsageError("No agent has a trigger; `wakeline init` writes a wakeline.toml to list them in.")
+    wait_for_store(swarm)
     agents = [swarm.address(name) for name in names]
     if command:
-        if len(agents) != 1:
-            raise UsageError("A command after `--` is for exactly one agent, as in `wakeline trigger @builder -- ...`.")
         known = swarm.settings.agents.get(agents[0], AgentSettings())
         return {agents[0]: AgentSettings(command=command, cwd=Path.cwd(), env=known.env, timeout=known.timeout)}
     if missing := [agent for agent in agents if agent not in configured]:
         raise UsageError(f"{missing[0]} has no trigger; give it one in wakeline.toml, or a command after `--`.")
-    if not configured:
-        raise UsageError("No agent has a trigger; `wakeline init` writes a wakeline.toml to list them in.")
     return {agent: configured[agent] for agent in agents} or configured
 
 
