@@ -1,6 +1,8 @@
 import os
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from secrets import token_hex
 
 import pytest
@@ -37,6 +39,12 @@ def own_server(tmp_path):
     """For tests that kill, fill or reconfigure it."""
     with Server(tmp_path / "redis", appendonly="yes", appendfsync="always") as started:
         yield started
+
+
+@pytest.fixture
+def home():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are too long for a socket
+        yield Path(folder, "home")
 
 
 @pytest.fixture(params=["fakeredis", "redis"])

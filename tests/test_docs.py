@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-import tempfile
 import tomllib
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,8 +32,8 @@ def examples(page, language, heading=None):
 class Newcomer:
     """Someone with no settings, in an empty folder."""
 
-    def __init__(self, folder):
-        self.folder, self.home = folder, folder / "home"
+    def __init__(self, home):
+        self.folder, self.home = home.parent, home
         self.env = environment(home=self.home, http_port=free_port())
         self.env["PATH"] = f"{Path(WAKELINE).parent}:{self.env['PATH']}"
 
@@ -57,9 +56,8 @@ class Newcomer:
 
 
 @pytest.fixture
-def stopped():
-    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are too long for a socket
-        yield Newcomer(Path(folder))
+def stopped(home):
+    return Newcomer(home)
 
 
 @pytest.fixture

@@ -3,9 +3,7 @@ import os
 import re
 import signal
 import subprocess
-import tempfile
 from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
 import psutil
@@ -15,12 +13,6 @@ from tests.processes import WAKELINE, environment, running, until
 from tests.talk import wakeline
 
 BLOCK = ("block", "7", "--from", "@builder", "--summary", "The s3cret is gone.", "--need", "Send it.")
-
-
-@pytest.fixture
-def home():
-    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are too long for a socket
-        yield Path(folder, "home")
 
 
 @contextmanager

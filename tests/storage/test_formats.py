@@ -45,7 +45,7 @@ def test_its_backlog_is_handled_and_its_receipts_stop_duplicates(swarm):
 def test_its_blocks_are_reminded_of_unblocked_and_withdrawn(swarm):
     swarm.advance(hours=1)
     reminders = [ping.subject for ping in swarm.pings("@operator") if ping.kind == "reminder"]
-    assert [subject.endswith(" h") for subject in reminders].count(True) == len(reminders) == 2
+    assert [subject.rpartition(" for ")[2] for subject in reminders] == ["1.3 h", "1.3 h"]
 
     send(swarm, move("@qa", "completed", task={"id": "open"}))
     assert kinds(swarm, "@builder")[-1] == "unblocked"
