@@ -120,3 +120,14 @@ def test_a_running_worker_fires_a_timer_by_itself(make_live):
     live = make_live(timing={"reminders": [0.2, 10**6]})
     add(live, block())
     until(lambda: kinds(live, "@operator") == ["blocked", "reminder"], 4)
+
+
+@pytest.mark.parametrize("batch_size", [1, 2])
+def test_a_queues_depth_carries_from_batch_to_batch_in_a_backlog(swarm, batch_size):
+    pipeline = swarm.store.redis.pipeline(transaction=False)
+    for number in range(1, 9_996):
+        pipeline.xadd(swarm.store.keys.wake("@builder"), {"ping": "{}"}, id=f"1-{number}")
+    pipeline.execute()
+    add(swarm, *[mail(priority="low")] * 8)
+    worker(swarm, batch_size=batch_size).drain()
+    assert reasons(swarm) == ["queue-full"] * 3

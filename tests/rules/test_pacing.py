@@ -2,10 +2,11 @@
 
 import pytest
 
-from tests.talk import assign, block, kinds, mail, move, pings, send
+from tests.talk import add, assign, block, kinds, mail, move, pings, send
 from wakeline.client import digests, oversight
+from wakeline.engine.worker import Worker
 from wakeline.rules.records import Episode
-from wakeline.store import leases
+from wakeline.store import leases, meta
 
 
 def claim(swarm, agent="@builder", length=15_000):
@@ -191,3 +192,28 @@ def test_nothing_stalls_while_an_episode_runs(swarm):
     assert claim(swarm, length=10**8)
     swarm.advance(hours=3)
     assert notices(swarm) == []
+
+
+def test_an_episode_is_judged_only_after_all_that_it_sent(swarm):
+    send(swarm, assign() | {"priority": "high"})
+    held = claim(swarm)
+    meta.move_clock(swarm.store, 5_000)  # the worker is now due to look at the agent
+    add(swarm, *[mail("@qa", "@writer")] * 20, move("@builder", "completed"))
+    leases.finish(swarm.store, held, Episode(held.started_at, 1, "host", "succeeded", owed=["7"]), [])
+    Worker(swarm.store, swarm.settings.policy(), batch_size=1).drain()
+    assert not swarm.store.redis.exists(swarm.store.keys.wake("@operator")), "not even a ping that was withdrawn"
+
+
+def test_an_hours_rest_ends_the_spacing(spaced):
+    spaced.advance(hours=1)
+    assert [episode(spaced, says=[urgent()]) for _ in range(3)] == [1, 1, 1]
+
+
+def test_the_gap_between_episodes_stops_growing_at_its_maximum(make_swarm):
+    swarm = make_swarm(timing={"space_after": 1, "spacing_max": 100})
+    send(swarm, urgent())
+    for _ in range(6):
+        assert episode(swarm, says=[urgent()])
+        swarm.advance(seconds=55)
+        assert not claim(swarm)
+        swarm.advance(seconds=45)

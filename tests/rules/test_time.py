@@ -138,3 +138,12 @@ def test_only_spam_and_finished_tasks_age_out(swarm):
         task(swarm)
     assert swarm.store.redis.hlen(swarm.store.keys.table("history")) == 1
     assert (task(swarm, "8").state, kinds(swarm, "@builder")[0]) == ("input-required", "assigned")
+
+
+def test_the_originator_changes_the_deadline_by_a_repeat(swarm):
+    soon, later = ((swarm.now + timedelta(minutes=minutes)).isoformat() for minutes in (10, 30))
+    send(swarm, assign(expiresAt=soon), move("@lead", "submitted", task={"expiresAt": later}))
+    swarm.advance(minutes=29)
+    assert task(swarm).state == "submitted"
+    swarm.advance(minutes=1)
+    assert task(swarm).state == "expired"

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.processes import WAKELINE, running, until
-from tests.talk import add, assign, block, dead, env_for, kinds, mail, pings, reasons
+from tests.talk import add, assign, block, dead, env_for, kinds, mail, pings, reasons, wakeline
 from wakeline import Client
 from wakeline.client import oversight
 from wakeline.store import lookups
@@ -176,3 +176,29 @@ def test_a_stock_rq_worker_runs_the_episode(live, tmp_path):
         assert episodes(live)[0].ending == "succeeded"
         process.kill()
     assert kinds(live, "@lead") == ["closed"]
+
+
+def test_a_command_that_says_nothing_of_its_task_is_reported_with_its_last_words(hosted):
+    live = hosted(builder={"command": ["echo", "Which region?"]})
+    add(live, assign())
+    (told,) = until(lambda: pings(live, "@operator"))
+    assert (told["kind"], told["task"]["id"], told["body"]) == ("stalled", "7", "Which region?")
+
+
+def test_the_prompt_of_a_second_try_gives_the_attempt(hosted, script, tmp_path):
+    command = script("""
+        print(sys.stdin.read())
+        sys.exit(json.load(open(os.environ["WAKELINE_DIGEST"]))["attempt"] == 1)
+    """)
+    live = hosted(builder={"command": command})
+    add(live, mail())
+    assert ["This is attempt 2" in episode.output for episode in episodes(live, 2)] == [False, True]
+
+
+def test_the_pause_command_passes_on_its_length_and_its_kill(hosted, script, tmp_path):
+    live = hosted(builder={"command": script(HELD), "cwd": tmp_path})
+    add(live, mail())
+    started(tmp_path, 1)
+    assert wakeline(live, "pause", "@builder", "--for", "2h", "--kill").returncode == 0
+    assert episodes(live)[0].ending == "stopped"
+    assert "paused for 2 h more" in wakeline(live, "explain", "@builder").out

@@ -5,8 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from standardwebhooks import Webhook
 
-from tests.processes import free_port, until
+from tests.processes import WAKELINE, environment, free_port, running, until
 from tests.talk import add, block, kinds, mail, pings
+from wakeline import Client
 from wakeline.engine.heartbeat import Heartbeat
 from wakeline.store import lookups, tokens
 
@@ -81,3 +82,31 @@ def test_the_heartbeat_calls_its_url_and_rations_itself(receiver):
     for _ in range(100):
         heartbeat.beat()
     assert [path for path, _, _ in until(lambda: receiver.requests)] == ["/alive"]
+
+
+def test_the_worker_calls_the_heartbeat_url(own_server, receiver):
+    with running(WAKELINE, "worker", env=environment(own_server.url, heartbeat_url=f"http://{receiver.address}/alive")):
+        assert until(lambda: receiver.requests)[0][0] == "/alive"
+
+
+def test_a_webhooks_429_means_later_and_is_no_failure(hosted, receiver):
+    receiver.replies += [429]
+    live = hosted(builder={"webhook": f"http://{receiver.address}/hook"})
+    add(live, mail())
+    assert until(lambda: lookups.episodes(live.store, ["@builder"], 1)[0])[0].ending == "later"
+    assert kinds(live, "@builder") == ["message"]
+
+
+def test_a_notification_succeeds_if_any_service_takes_it(hosted, receiver):
+    receiver.replies += [500]
+    live = hosted(operator={"notify": [f"json://{receiver.address}/first", f"json://{receiver.address}/second"]})
+    add(live, block())
+    assert until(lambda: lookups.episodes(live.store, ["@operator"], 1)[0])[0].ending == "succeeded"
+    assert ([path for path, _, _ in receiver.requests], kinds(live, "@operator")) == (["/first", "/second"], [])
+
+
+def test_a_phone_gets_a_smaller_digest_than_a_model(hosted, receiver):
+    live = hosted(operator={"notify": [f"json://{receiver.address}/"]})
+    Client(swarm=live).send_many([mail(to="@operator", body=f"{number} " + "word " * 500) for number in range(6)])
+    until(lambda: sum(episode.pings for episode in lookups.episodes(live.store, ["@operator"], 9)[0]) == 6)
+    assert max(episode.pings for episode in lookups.episodes(live.store, ["@operator"], 9)[0]) == 2

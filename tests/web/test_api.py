@@ -11,6 +11,7 @@ from a2a.server.context import ServerCallContext
 from a2a.server.tasks import BasePushNotificationSender, InMemoryPushNotificationConfigStore
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.processes import until
 from tests.talk import assign, block, kinds, mail, move, pings, queues
 from wakeline import Client
 from wakeline.client import oversight
@@ -150,3 +151,9 @@ def test_metrics_count_what_happened_name_no_agent_and_feed_every_alert(site):
     assert samples["wakeline_latency_seconds_count",] == 2 and "@" not in text
     alerts = (Path(__file__).parents[2] / "deploy/alerts.yml").read_text()
     assert set(re.findall(r"wakeline_\w+", alerts)) <= {name[0] for name in samples}
+
+
+def test_an_a2a_push_past_the_rate_is_delayed_where_another_request_is_refused(make_site):
+    builder = make_site(http_rate=1).caller("@builder")
+    until(lambda: builder.get("/v1/inbox").status_code == 429, every=0)
+    assert builder.post("/v1/a2a", json={"id": "t", "status": {"state": "working"}}).status_code == 200

@@ -54,3 +54,13 @@ def test_the_official_client_drives_a_block_to_the_operator_and_reads_the_answer
 
 def test_the_tools_cost_few_tokens():
     assert len(json.dumps([tool.model_dump(exclude_none=True) for tool in TOOLS])) < 4_000
+
+
+def test_a_blockers_keys_are_taken_from_the_top_level_too(site):
+    async def report():
+        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {site.token('@builder')}"}, timeout=30)
+        async with http, mcp.Client(streamable_http_client(f"{site.url}/mcp", http_client=http)) as client:
+            return await client.call_tool("transition_task", {"taskId": 7, "newState": "blocked"} | BLOCKER)
+
+    assert not asyncio.run(report()).is_error
+    assert pings(site.live, "@operator")[0]["blocker"]["requestedInput"] == "Name the region."
