@@ -13,8 +13,10 @@ from tests.processes import Server
 from wakeline.client.swarm import Swarm
 from wakeline.engine.worker import Worker
 from wakeline.settings import Settings
-from wakeline.store.base import Store
+from wakeline.store.redis.link import Store
 from wakeline.testing import TestSwarm, fake_store
+
+pytest_plugins = ["tests.sites"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

@@ -52,4 +52,4 @@ def test_an_installed_copy_pings_the_operator_and_keeps_the_broadcast(source, ow
     for package in (ROOT / "worker/wakeline", ROOT / "contracts/wakeline_contracts"):
         files = [path.relative_to(package.parent) for path in package.rglob("*.*") if path.suffix != ".pyc"]
         assert [path for path in files if not (packages / path).exists()] == []
-    run(target / "bin/python", "-c", "import wakeline.testing, wakeline.web.server, wakeline.wakes.host", cwd=tmp_path)
+    run(target / "bin/python", "-c", "import wakeline.testing, wakeline.web.app, wakeline.wakes.host", cwd=tmp_path)

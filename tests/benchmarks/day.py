@@ -8,10 +8,10 @@ import random
 from collections import Counter
 
 from tests.benchmarks.rig import Row, at_least
-from wakeline.client import digests
+from wakeline.digests import select
 from wakeline.rules.records import Episode
 from wakeline.store import leases
-from wakeline.store.base import Store
+from wakeline.store.redis.link import Store
 from wakeline.testing import TestSwarm
 
 AGENTS = [f"@a{number}" for number in range(12)]
@@ -70,7 +70,7 @@ def live_through(swarm, events):
             swarm.client(envelope["from"]).send_many([envelope])
         for name in swarm.store.redis.hkeys(swarm.store.keys.tickets):
             if claim := leases.claim(swarm.store, name.decode(), 15_000, "simulation"):
-                pings = digests.collect(swarm.store, claim.agent).pings
+                pings = select.collect(swarm.store, claim.agent).pings
                 episodes[claim.agent] += 1
                 heard |= {ping.task.id for ping in pings if ping.kind == "blocked" and ping.to == "@operator"}
                 episode = Episode(claim.started_at, claim.attempt, "simulation", "succeeded")

@@ -1,8 +1,8 @@
 """How much the idle filter stops, on model-labelled messages."""
 
 from tests.benchmarks.rig import Row
-from tests.rules.test_idle_wording import EXAMPLE_SETS, rows_of
-from wakeline.rules.idle_wording import says_only_idle
+from tests.rules.parse.test_idle_wording import EXAMPLE_SETS, rows_of
+from wakeline.rules.parse.idle.wording import says_only_idle
 
 _UNTUNED = 120  # the last examples were written after the grammar, and must not be used to change it
 

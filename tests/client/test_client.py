@@ -9,7 +9,8 @@ import pytest
 from tests.processes import free_port
 from tests.talk import assign, block, kinds, mail, move, pings, send, task
 from wakeline import AsyncClient, Client, NotFound, Queued, Refused, Unreachable, UsageError
-from wakeline.client import digest_text, digests, files
+from wakeline.client import files
+from wakeline.digests import prompt, select
 from wakeline.testing import TestSwarm
 
 
@@ -106,7 +107,7 @@ def test_a_digest_puts_distress_first_and_leaves_what_does_not_fit(swarm):
     builder = swarm.client("@builder")
     digest = builder.inbox()
     assert [digest.pings[0].kind, digest.pings[1].body[:2]] == ["blocked", "0 "]
-    assert len(digest_text.render(digest)) < digests.MOST_CHARS + 2_000
+    assert len(prompt.render(digest)) < select.MOST_CHARS + 2_000
     builder.ack(digest)
     assert len(pings(swarm, "@builder")) == digest.remaining > 0
 
@@ -116,7 +117,7 @@ def test_a_resumed_agent_reads_its_brief_its_question_and_the_answer(swarm):
     builder = swarm.client("@builder")
     builder.ack(builder.inbox())
     swarm.client("@operator").answer(7, "Use eu-west.")
-    text = digest_text.render(builder.inbox())
+    text = prompt.render(builder.inbox())
     places = [
         text.index(part) for part in ("> Deploy the billing", "> Name the region.", "> Use eu-west.", "wakeline done")
     ]

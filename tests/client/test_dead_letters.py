@@ -2,7 +2,8 @@ import pytest
 
 from tests.talk import clear, dead, kinds, mail, move, pings, queues, reasons, send, task
 from wakeline import Client
-from wakeline.client import dead_letters, oversight
+from wakeline.client import dead_letters
+from wakeline.client import operator as oversight
 from wakeline.client.dead_letters import Filter
 from wakeline.client.swarm import Swarm
 from wakeline.engine.worker import Worker

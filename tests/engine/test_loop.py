@@ -7,11 +7,11 @@ from structlog.testing import capture_logs
 from tests.processes import until
 from tests.talk import add, assign, block, dead, kinds, mail, move, pings, queues, reasons, send, task
 from wakeline.client.agent import Client
-from wakeline.engine import turns
+from wakeline.engine import loop
 from wakeline.engine.worker import Worker
 from wakeline.errors import UnsafeStore
 from wakeline.rules import fold
-from wakeline.rules import mail as mail_rules
+from wakeline.rules.tasks import mail as mail_rules
 from wakeline.store import meta
 
 
@@ -27,7 +27,7 @@ def test_a_worker_that_was_outrun_changes_nothing(swarm, monkeypatch):
         return ledger
 
     add(swarm, mail(), b"?")
-    monkeypatch.setattr(turns, "fold", fold_then_lose_the_race)
+    monkeypatch.setattr(loop, "fold", fold_then_lose_the_race)
     worker(swarm).drain()
     assert (queues(swarm), reasons(swarm)) == ({"@builder": ["message"]}, ["malformed"])
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from tests.talk import BLOCKER, add, dead, pings, queues
-from wakeline.client import oversight
+from wakeline.client import operator as oversight
 from wakeline.engine.worker import Worker
 from wakeline.store import lookups
-from wakeline.store.base import Store
+from wakeline.store.redis.link import Store
 from wakeline.testing import TestSwarm, fake_store
 from wakeline_contracts.states import DISTRESS, STATES, WAITING
 

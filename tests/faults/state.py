@@ -3,7 +3,7 @@
 import json
 from hashlib import sha256
 
-from wakeline.rules.ledger import DECODERS
+from wakeline.rules.state import DECODERS
 
 PREFIX = "wakeline:{default}:"
 

@@ -4,7 +4,7 @@ from tests.faults import chaos
 
 UNCONDITIONAL_WORKER = """
 from wakeline.cli import main
-from wakeline.store.base import Store
+from wakeline.store.redis.link import Store
 
 source = Store.source
 Store.source = lambda store, name: source(store, name).replace("ARGV[1] ~= version", "false")

@@ -19,7 +19,7 @@ from wakeline import Client
 from wakeline.client.swarm import Swarm
 from wakeline.settings import Settings
 from wakeline.store import lookups
-from wakeline.store.base import Store
+from wakeline.store.redis.link import Store
 from wakeline.testing import TestSwarm
 
 

@@ -6,7 +6,7 @@ import traceback
 
 import structlog
 
-from wakeline.rules.text import one_line
+from wakeline.text import one_line
 
 
 def configure(level: int = logging.INFO) -> None:

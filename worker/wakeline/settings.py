@@ -10,9 +10,9 @@ from platformdirs import user_state_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from wakeline.errors import UsageError
-from wakeline.rules.directory import Directory
 from wakeline.rules.policy import EPISODES_PER_DAY, Policy, Seconds, Timing
-from wakeline.rules.text import cite, one_line
+from wakeline.rules.roster import Roster
+from wakeline.text import cite, one_line
 from wakeline_contracts.addresses import ME, OPERATOR, WORKER, bare, canonical, is_broadcast
 
 CONFIG_FILE = "wakeline.toml"
@@ -108,7 +108,7 @@ class Settings(_Section):
     def policy(self) -> Policy:
         aliases = {alias: address for address, agent in self.agents.items() for alias in agent.aliases}
         limits = {address: agent.max_episodes_per_day for address, agent in self.agents.items()}
-        return Policy(Directory(self.operator, self.agents, aliases), self.timing, limits)
+        return Policy(Roster(self.operator, self.agents, aliases), self.timing, limits)
 
     def triggers(self) -> dict[str, AgentSettings]:
         return {address: agent for address, agent in self.agents.items() if agent.has_trigger}

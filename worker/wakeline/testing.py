@@ -17,10 +17,10 @@ from wakeline.client.aio import AsyncClient
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import Letter
 from wakeline.engine.worker import Worker
-from wakeline.rules.times import id_parts, moment, ms
 from wakeline.settings import Settings
 from wakeline.store import meta, queues
-from wakeline.store.base import Store
+from wakeline.store.redis.link import Store
+from wakeline.timestamps import id_parts, moment, ms
 from wakeline_contracts.ping import Ping
 
 _MOST_LETTERS = 100_000

@@ -7,7 +7,7 @@ import sys
 from wakeline.cli.app import build
 from wakeline.cli.exits import code_for
 from wakeline.errors import WakelineError
-from wakeline.rules.text import printable
+from wakeline.text import printable
 
 
 def main() -> None:

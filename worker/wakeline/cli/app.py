@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
-from wakeline.cli import dead, looking, moves, running, sending, steering, tokens
+from wakeline.cli import dead, look, run, send, speak, steer, token
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Run": [running.up, running.demo, running.init, running.worker, running.trigger, running.serve, running.mcp],
+    "Run": [run.up, run.demo, run.init, run.worker, run.trigger, run.serve, run.mcp],
     "Speak": [
-        *(sending.send, moves.assign, moves.start, moves.block, moves.answer),
-        *(moves.done, moves.fail, moves.cancel, moves.retry),
+        *(send.send, speak.assign, speak.start, speak.block, speak.answer),
+        *(speak.done, speak.fail, speak.cancel, speak.retry),
     ],
-    "Look": [looking.inbox, looking.blocked, looking.task, looking.status, looking.explain, steering.doctor],
-    "Steer": [steering.pause, steering.resume],
+    "Look": [look.inbox, look.blocked, look.task, look.status, look.explain, steer.doctor],
+    "Steer": [steer.pause, steer.resume],
 }
 _EXITS = "Exit codes: 0 done, 1 refused or not found, 2 wrong usage, 3 Redis unreachable, 4 queued with no answer."
 
@@ -54,5 +54,5 @@ def build() -> typer.Typer:
         for command in commands:
             app.command(rich_help_panel=panel)(command)
     app.add_typer(dead.app, name="dead", rich_help_panel="Steer")
-    app.add_typer(tokens.app, name="token", rich_help_panel="Steer")
+    app.add_typer(token.app, name="token", rich_help_panel="Steer")
     return app

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wakeline.cli import output
-from wakeline.cli.common import WAIT, Json, Limit, Page, Wait, open_swarm, point_in_time
+from wakeline.cli.options import WAIT, Json, Limit, Page, Wait, open_swarm, point_in_time
 from wakeline.cli.output import clock, indented, say, say_json, table
 from wakeline.errors import NotFound, UsageError
-from wakeline.rules.text import cite, clip
+from wakeline.text import cite, clip
 
 if TYPE_CHECKING:
     from wakeline.client.dead_letters import Filter

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from wakeline.cli import exits
-from wakeline.rules.text import one_line, printable
-from wakeline.rules.times import span
+from wakeline.text import one_line, printable
+from wakeline.timestamps import span
 
 if TYPE_CHECKING:
     from wakeline.client.agent import Result

@@ -11,14 +11,15 @@ from typing import Any, Self
 import msgspec
 
 from wakeline import settings
-from wakeline.client import digests, tasks
+from wakeline.client import tasks
 from wakeline.client.swarm import PATIENCE, Swarm
 from wakeline.client.views import Queued, TaskView, as_receipt
+from wakeline.digests import select
 from wakeline.errors import NotFound, Refused, Unreachable, UsageError
 from wakeline.rules.inputs import Control
-from wakeline.rules.task_report import id_text, task_id_text
-from wakeline.rules.text import cite
+from wakeline.rules.parse.task import id_text, task_id_text
 from wakeline.store import lookups, queues
+from wakeline.text import cite
 from wakeline_contracts.addresses import canonical
 from wakeline_contracts.digest import Digest
 from wakeline_contracts.receipt import Receipt
@@ -160,8 +161,8 @@ class Client:
         """Return the pending pings, first waiting up to `wait` seconds for a waking one. Nothing is acknowledged."""
         agent = self._own_queue()
         if wait > 0:
-            digests.wait_for_waking_ping(self.swarm.store, agent, wait, stopped)
-        return digests.collect(self.swarm.store, agent)
+            select.wait_for_waking_ping(self.swarm.store, agent, wait, stopped)
+        return select.collect(self.swarm.store, agent)
 
     def ack(self, pings: Digest | Iterable[str]) -> int:
         """Acknowledge a digest's pings, or pings by id. Returns how many were still queued."""

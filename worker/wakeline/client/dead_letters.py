@@ -10,18 +10,19 @@ import msgspec
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import Letter, LetterGroup, LetterPage, Queued, Replayed, as_receipt
 from wakeline.errors import NotFound, UsageError
-from wakeline.rules import decoding
 from wakeline.rules.fold import Inputs, fold, read_all
 from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, Replay
-from wakeline.rules.ledger import index_name
-from wakeline.rules.records import Fate
+from wakeline.rules.parse import decoding
+from wakeline.rules.records import StoredReceipt
 from wakeline.rules.refusal import Refusal
-from wakeline.rules.text import cite
-from wakeline.rules.times import entry_time, id_parts, moment
-from wakeline.store import dead, meta
-from wakeline.store.dead import StoredLetter
+from wakeline.rules.state import index_name
+from wakeline.store import dead_letters as dead
+from wakeline.store import meta
+from wakeline.store.dead_letters import StoredLetter
 from wakeline.store.queues import check_entry_ids
 from wakeline.store.snapshot import Snapshot
+from wakeline.text import cite
+from wakeline.timestamps import entry_time, id_parts, moment
 from wakeline_contracts.addresses import canonical
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 from wakeline_contracts.receipt import SPAM, Reason
@@ -42,7 +43,7 @@ class Filter:
         reason = self.reason and self.reason.strip().lower().replace("_", "-")
         if reason and reason not in get_args(Reason):
             raise UsageError(f"{cite(reason)} is no reason; use one of {', '.join(get_args(Reason))}.")
-        sender = self.sender and (swarm.policy.directory.agent(self.sender) or canonical(self.sender) or self.sender)
+        sender = self.sender and (swarm.policy.roster.agent(self.sender) or canonical(self.sender) or self.sender)
         return Filter(sender, reason, self.since)
 
     def admits(self, reason: str, sender: str) -> bool:
@@ -170,13 +171,13 @@ def _set(document: decoding.Document, path: str, value: Any) -> None:
     document[name] = value
 
 
-def _rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[tuple[str, Fate] | None]:
+def _rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[tuple[str, StoredReceipt] | None]:
     """Run the worker's own rules on today's data, and commit nothing."""
 
     def reraise(_: str, error: Exception) -> None:
         raise error
 
-    now, fates = meta.now(swarm.store), list[tuple[str, Fate] | None]()
+    now, fates = meta.now(swarm.store), list[tuple[str, StoredReceipt] | None]()
     entries = [
         Entry(
             f"0-{index}",
@@ -186,7 +187,7 @@ def _rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[tupl
         )
         for index, (raw, control) in enumerate(envelopes)
     ]
-    readings = read_all(entries, swarm.policy.directory, reraise)
+    readings = read_all(entries, swarm.policy.roster, reraise)
     with swarm.store.link() as link:
         while rest := readings[len(fates) :]:
             source = Snapshot(lambda: link, rest, now, wakes=False, dry_run=True)

@@ -7,13 +7,13 @@ from typing import Self, TypeVar
 from wakeline.errors import NotFound, RedisFull, Unreachable
 from wakeline.rules.inputs import Control
 from wakeline.rules.policy import Policy
-from wakeline.rules.records import Fate
-from wakeline.rules.text import cite
+from wakeline.rules.records import StoredReceipt
+from wakeline.runtime.private_redis import socket_path, url_for
 from wakeline.settings import Settings
 from wakeline.store import meta
-from wakeline.store.base import Store
-from wakeline.store.intake import SAFE_TO_REPEAT, Posting
-from wakeline.store.private_server import socket_path, url_for
+from wakeline.store.intake import SAFE_TO_REPEAT, Upload
+from wakeline.store.redis.link import Store
+from wakeline.text import cite
 
 T = TypeVar("T")
 
@@ -51,30 +51,30 @@ class Swarm:
 
     @property
     def operator(self) -> str:
-        return self.policy.directory.operator
+        return self.policy.roster.operator
 
     def is_operator(self, name: str) -> bool:
-        return self.policy.directory.agent(name) == self.operator
+        return self.policy.roster.agent(name) == self.operator
 
     def address(self, name: str) -> str:
-        directory = self.policy.directory
-        if address := directory.agent(name):
+        roster = self.policy.roster
+        if address := roster.agent(name):
             return address
-        raise NotFound(f"{cite(name)} {directory.advice(name)}")
+        raise NotFound(f"{cite(name)} {roster.advice(name)}")
 
     def post(
         self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float = PATIENCE
-    ) -> list[tuple[str, Fate] | None]:
+    ) -> list[tuple[str, StoredReceipt] | None]:
         """Add envelopes to intake exactly once, and wait up to `wait` seconds for their receipts."""
-        posting = Posting(self.store, envelopes, replies=wait > 0)
-        unanswered: list[tuple[str, Fate] | None] = [None] * len(envelopes)
+        upload = Upload(self.store, envelopes, replies=wait > 0)
+        unanswered: list[tuple[str, StoredReceipt] | None] = [None] * len(envelopes)
         if self._before_waiting:
-            posting.send(0)
+            upload.send(0)
             self._before_waiting()
         try:
-            return persist(lambda: posting.send(wait), patience) or unanswered
+            return persist(lambda: upload.send(wait), patience) or unanswered
         except Unreachable:
-            if posting.taken:
+            if upload.taken:
                 return unanswered
             raise
 

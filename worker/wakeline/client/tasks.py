@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from wakeline.client.views import DistressView, TaskView, as_blocker, as_history_item, moment_or_none
 from wakeline.errors import NotFound
+from wakeline.rules.parse.task import task_id_text
 from wakeline.rules.records import Distress, Task
-from wakeline.rules.task_report import task_id_text
-from wakeline.rules.text import cite
-from wakeline.rules.times import moment
-from wakeline.store import dead, lookups
-from wakeline.store.base import Store
+from wakeline.store import dead_letters as dead
+from wakeline.store import lookups
+from wakeline.store.redis.link import Store
+from wakeline.text import cite
+from wakeline.timestamps import moment
 
 HISTORY_SHOWN = 100
 _DISTRESS_PAGE = 5_000

@@ -7,7 +7,7 @@ import msgspec
 from pydantic import Field
 
 from wakeline.rules import records
-from wakeline.rules.times import moment
+from wakeline.timestamps import moment
 from wakeline_contracts.base import Written
 from wakeline_contracts.ping import Blocker
 from wakeline_contracts.receipt import Receipt
@@ -145,7 +145,7 @@ class Replayed(Written):
     result: Receipt | Queued
 
 
-def as_receipt(message_id: str, fate: records.Fate) -> Receipt:
+def as_receipt(message_id: str, fate: records.StoredReceipt) -> Receipt:
     warning = fate.stranger and f"{fate.stranger} has never been heard from; check the spelling."
     return Receipt(
         message_id=message_id,

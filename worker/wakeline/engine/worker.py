@@ -6,13 +6,13 @@ import time
 
 import structlog
 
-from wakeline.engine import reports
+from wakeline.engine import log as reports
 from wakeline.engine.heartbeat import Heartbeat
-from wakeline.engine.turns import BATCH_SIZE, Outrun, Turns
+from wakeline.engine.loop import BATCH_SIZE, Turns, VersionConflict
 from wakeline.errors import Unreachable, WrongType
 from wakeline.rules.policy import Policy
 from wakeline.store import meta
-from wakeline.store.base import Store
+from wakeline.store.redis.link import Store
 
 log = structlog.get_logger()
 
@@ -73,13 +73,13 @@ class Worker:
             log.info("worker ready", swarm=self._store.keys.swarm)
         while not stop.is_set():
             try:
-                with self._store.link() as link, self._store.link() as lookout:
-                    turns = Turns(link, lookout, self._policy, stop.is_set, self._batch_size, quiet=self._quiet)
+                with self._store.link() as link, self._store.link() as prefetch:
+                    turns = Turns(link, prefetch, self._policy, stop.is_set, self._batch_size, quiet=self._quiet)
                     while not stop.is_set():
                         if not turns.take(block=not burst) and burst:
                             return
                         self._heartbeat.beat()
-            except Outrun:
+            except VersionConflict:
                 stop.wait(random.uniform(*_STANDBY_PAUSE))
             except WrongType:
                 if not (renamed := meta.set_aside_wrong_types(self._store)):

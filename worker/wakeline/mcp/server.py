@@ -10,12 +10,12 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel
 
-from wakeline.client import digest_text
 from wakeline.client.aio import AsyncClient
+from wakeline.digests import prompt
 from wakeline.errors import Refused, UsageError, WakelineError
 from wakeline.mcp.tools import INSTRUCTIONS, TOOLS
-from wakeline.rules.task_report import task_id_text
-from wakeline.rules.text import cite
+from wakeline.rules.parse.task import task_id_text
+from wakeline.text import cite
 
 Arguments = dict[str, Any]
 Context = ServerRequestContext[Any]
@@ -77,7 +77,7 @@ async def _transition_task(client: AsyncClient, arguments: Arguments) -> types.C
 async def _list_messages(client: AsyncClient, _: Arguments) -> types.CallToolResult:
     digest = await client.inbox()
     ids = ", ".join(ping.id for ping in digest.pings)
-    return _reply(digest, digest_text.render(digest, instructions=False) + f"\nIds for mark_read: {ids}" * bool(ids))
+    return _reply(digest, prompt.render(digest, instructions=False) + f"\nIds for mark_read: {ids}" * bool(ids))
 
 
 async def _mark_read(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:

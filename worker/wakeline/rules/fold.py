@@ -7,18 +7,18 @@ from heapq import heappop
 from msgspec.structs import replace
 
 from wakeline.errors import WakelineError
-from wakeline.rules import decoding
-from wakeline.rules.directory import Directory
+from wakeline.rules.delivery.dead_letters import refuse
+from wakeline.rules.delivery.receipts import latest_key
 from wakeline.rules.handling import acknowledge, handle
-from wakeline.rules.inputs import Entry, Survey
-from wakeline.rules.ledger import Ledger, Source
-from wakeline.rules.message import Reading
-from wakeline.rules.pacing import consider
+from wakeline.rules.inputs import AgentFacts, Entry
+from wakeline.rules.pacing.schedule import consider
+from wakeline.rules.parse import decoding
+from wakeline.rules.parse.envelope import read, unread
+from wakeline.rules.parse.message import Reading
 from wakeline.rules.policy import Policy
-from wakeline.rules.reading import read, unread
-from wakeline.rules.receipts import latest_key
-from wakeline.rules.refusals import refuse
-from wakeline.rules.timers import fire
+from wakeline.rules.roster import Roster
+from wakeline.rules.state import Ledger, Source
+from wakeline.rules.tasks.timers import fire
 
 OnBug = Callable[[str, Exception], None]
 
@@ -31,7 +31,7 @@ _BUG = "Handling the message hit a bug in Wakeline; see the worker's log, and re
 class Inputs:
     readings: list[Reading]
     timers: list[tuple[int, str]]  # due, oldest first
-    surveys: list[Survey]
+    surveys: list[AgentFacts]
     horizon: int  # every message before this time is among the inputs
     timer_horizon: int  # and every timer before this one
 
@@ -41,11 +41,11 @@ class _Bug(Exception):
         self.culprit = culprit
 
 
-def read_all(entries: list[Entry], directory: Directory, on_bug: OnBug) -> list[Reading]:
+def read_all(entries: list[Entry], roster: Roster, on_bug: OnBug) -> list[Reading]:
     readings = []
     for entry in entries:
         try:
-            readings.append(read(entry, directory))
+            readings.append(read(entry, roster))
         except Exception as error:
             on_bug(entry.id, error)
             reading, _ = unread(entry)

@@ -1,13 +1,14 @@
 """Gives one intake entry exactly one outcome."""
 
-from wakeline.rules import mail, receipts, refusals
-from wakeline.rules.ledger import Ledger
-from wakeline.rules.message import Reading
-from wakeline.rules.moves import handle_report
-from wakeline.rules.pacing import resume
-from wakeline.rules.pings import notice
-from wakeline.rules.records import Fate
+from wakeline.rules.delivery import dead_letters, receipts
+from wakeline.rules.delivery.pings import notice
+from wakeline.rules.pacing.schedule import resume
+from wakeline.rules.parse.message import Reading
+from wakeline.rules.records import StoredReceipt
 from wakeline.rules.refusal import Refusal
+from wakeline.rules.state import Ledger
+from wakeline.rules.tasks import mail
+from wakeline.rules.tasks.move import handle_report
 from wakeline_contracts.limits import MAX_ID_CHARS
 
 
@@ -24,19 +25,19 @@ def handle(ledger: Ledger, reading: Reading) -> None:
         return
 
     fate = acknowledge(ledger, reading)
-    if control.replay and not refusals.is_replayable(ledger, control.replay):
+    if control.replay and not dead_letters.is_replayable(ledger, control.replay):
         fate.outcome, fate.detail = "duplicate", "The dead letter had already been replayed or discarded."
         return
     _decide(ledger, reading, fate)
     if control.replay and fate.outcome != "dead-lettered":
-        refusals.retire(ledger, control.replay)
+        dead_letters.retire(ledger, control.replay)
     receipts.keep(ledger, reading.message.id, fate)
 
 
-def acknowledge(ledger: Ledger, reading: Reading) -> Fate:
+def acknowledge(ledger: Ledger, reading: Reading) -> StoredReceipt:
     """Take the entry off intake, and return the receipt to fill in."""
     message = reading.message
-    fate = Fate(ledger.now, message.sender, "delivered", reading.fingerprint)
+    fate = StoredReceipt(ledger.now, message.sender, "delivered", reading.fingerprint)
     ledger.handled.append(reading.entry)
     ledger.heard.add(message.sender)
     ledger.fates.append((message.id, fate))
@@ -45,7 +46,7 @@ def acknowledge(ledger: Ledger, reading: Reading) -> Fate:
     return fate
 
 
-def _decide(ledger: Ledger, reading: Reading, fate: Fate) -> None:
+def _decide(ledger: Ledger, reading: Reading, fate: StoredReceipt) -> None:
     message = reading.message
     if reading.dropped:
         fate.outcome, fate.detail = "dropped", reading.dropped
@@ -61,7 +62,7 @@ def _decide(ledger: Ledger, reading: Reading, fate: Fate) -> None:
     task_id = named or f"{message.sender}/{message.id}"
     fate.task_id = task_id if reading.stateful else named if message.distress else None
     if reading.refusal:
-        refusals.refuse(ledger, reading, *reading.refusal, fate)
+        dead_letters.refuse(ledger, reading, *reading.refusal, fate)
         return
     try:
         if message.report:
@@ -69,10 +70,10 @@ def _decide(ledger: Ledger, reading: Reading, fate: Fate) -> None:
         else:
             mail.deliver(ledger, message, named, fate)
     except Refusal as refusal:
-        refusals.refuse(ledger, reading, refusal.reason, refusal.detail, fate)
+        dead_letters.refuse(ledger, reading, refusal.reason, refusal.detail, fate)
         return
     to = message.to
     # A listed name cannot be a misspelling, which is what the warning is for.
-    may_be_misspelt = to != ledger.operator and not ledger.policy.directory.agents
+    may_be_misspelt = to != ledger.operator and not ledger.policy.roster.agents
     if to and may_be_misspelt and not (to in ledger.heard or ledger.source.is_heard(to)):
         fate.stranger = to

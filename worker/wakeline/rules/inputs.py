@@ -42,7 +42,7 @@ class Lease(Struct):
     episode: Episode  # `ended_at` is 0 while it runs
 
 
-class Survey(Struct):
+class AgentFacts(Struct):
     """The facts about an agent's wakes that are not the worker's own."""
 
     agent: str

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from wakeline.rules.message import Reading
-from wakeline.rules.receipts import latest_key
-from wakeline.rules.refusals import unmended_key
+from wakeline.rules.delivery.dead_letters import unmended_key
+from wakeline.rules.delivery.receipts import latest_key
+from wakeline.rules.parse.message import Reading
 from wakeline_contracts.states import TERMINAL
 
 

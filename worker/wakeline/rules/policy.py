@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from wakeline.rules.directory import Directory
+from wakeline.rules.roster import Roster
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 EPISODES_PER_DAY = 200
@@ -46,6 +46,6 @@ class Timing(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    directory: Directory = field(default_factory=Directory)
+    roster: Roster = field(default_factory=Roster)
     timing: Timing = field(default_factory=Timing)
     episodes_per_day: Mapping[str, int] = field(default_factory=dict)

@@ -74,7 +74,7 @@ class HistoryEntry(Record):
     task_extra: Raw = NO_EXTRA
 
 
-class Fate(Record):
+class StoredReceipt(Record):
     """A stored receipt. Its key holds the message id."""
 
     at: int
@@ -90,7 +90,7 @@ class Fate(Record):
     dead_letter_id: str | None = None
 
 
-class Unmended(Record):
+class OpenRefusals(Record):
     """The refusals that one sender's next accepted move on one task would settle."""
 
     sender_pings: list[str] = []
@@ -150,4 +150,4 @@ class Episode(Record):
     exit_code: int | None = None
     error: str = ""
     output: str = ""  # its end
-    owed: list[str] = []  # the tasks that a command was assigned or resumed for
+    tasks_given: list[str] = []  # the tasks that a command was assigned or resumed for

@@ -4,14 +4,14 @@ from typing import Any
 
 import msgspec
 
-from wakeline.rules.ledger import DeadLetter, Ledger, index_name
-from wakeline.rules.records import Fate, HistoryEntry, Record, Task
-from wakeline.rules.timers import SPAM_TIMER
-from wakeline.rules.times import entry_time, ms
-from wakeline.store.base import Store
-from wakeline.store.dead import remove_letters
+from wakeline.rules.records import HistoryEntry, Record, StoredReceipt, Task
+from wakeline.rules.state import DeadLetter, Ledger, index_name
+from wakeline.rules.tasks.timers import SPAM_TIMER
+from wakeline.store.dead_letters import remove_letters
+from wakeline.store.redis.link import Store
+from wakeline.store.redis.writes import Writes
 from wakeline.store.stats import count
-from wakeline.store.writes import Writes
+from wakeline.timestamps import entry_time, ms
 from wakeline_contracts.states import OPEN, WAITING
 
 _EPISODES_KEPT = 50
@@ -26,7 +26,7 @@ def _defaults_from(record: type[Record], first: str) -> bytes:
 
 # Most records end in these defaults. A reader fills them in, so they need not take up memory.
 _USUAL_ENDS = {
-    "receipts": _defaults_from(Fate, "stranger"),
+    "receipts": _defaults_from(StoredReceipt, "stranger"),
     "history": _defaults_from(HistoryEntry, "blocker"),
     "tasks": _defaults_from(Task, "expires_at"),
 }

@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 
 from wakeline.rules.inputs import Control, Entry
-from wakeline.rules.records import Fate
-from wakeline.store.base import Command, Link, Store
-from wakeline.store.connection import LONGEST_BLOCK
+from wakeline.rules.records import StoredReceipt
+from wakeline.store.redis.connection import LONGEST_BLOCK
+from wakeline.store.redis.link import Command, Link, Store
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
-SAFE_TO_REPEAT = 100  # seconds; send.lua remembers a posting for a little longer
+SAFE_TO_REPEAT = 100  # seconds; send.lua remembers a upload for a little longer
 _BATCH_BYTES = 256 * 1024  # larger batches are no faster, and slower where envelopes are large
-_decode_reply = msgspec.json.Decoder(tuple[str, Fate]).decode
+_decode_reply = msgspec.json.Decoder(tuple[str, StoredReceipt]).decode
 
 
 @dataclass(slots=True)
@@ -49,7 +49,7 @@ def read(link: Link, size: int, wait: float, stopped: Callable[[], bool]) -> Bat
     return as_batch(link.receive()[1]) if link.wait(stopped) else None
 
 
-class Posting:
+class Upload:
     """Envelopes on their way to intake. `send` may be called again after an error: they are added only once."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Posting:
             arguments += raw, msgspec.json.encode(msgspec.structs.replace(control, reply=reply))
         self._send = store.script("send:always" if when_full else "send", token, *arguments)
 
-    def send(self, wait: float) -> list[tuple[str, Fate] | None]:
+    def send(self, wait: float) -> list[tuple[str, StoredReceipt] | None]:
         """Return each envelope's message id and receipt; None for those that no worker answered within `wait`."""
         deadline = monotonic() + wait
         with self._store.link() as link:

@@ -8,7 +8,7 @@ import msgspec
 
 from wakeline.rules.inputs import Control, Lease
 from wakeline.rules.records import Episode
-from wakeline.store.base import Store, pairs
+from wakeline.store.redis.link import Store, pairs
 
 FOR_EVER_MS = 100 * 365 * 86_400_000
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from wakeline.rules.inputs import Lease
-from wakeline.rules.ledger import DECODERS, history_key
-from wakeline.rules.records import Episode, Fate, HistoryEntry, Pacing, Task
-from wakeline.rules.times import entry_time
-from wakeline.store.base import Store, pairs
+from wakeline.rules.records import Episode, HistoryEntry, Pacing, StoredReceipt, Task
+from wakeline.rules.state import DECODERS, history_key
 from wakeline.store.leases import as_lease
+from wakeline.store.redis.link import Store, pairs
+from wakeline.timestamps import entry_time
 
 
 class Standing(NamedTuple):
@@ -36,7 +36,7 @@ def dependants(store: Store, task_id: str) -> list[str]:
     return sorted(_records(store, "dependants", [task_id])[0] or ())
 
 
-def receipts(store: Store, keys: Sequence[str]) -> list[Fate]:
+def receipts(store: Store, keys: Sequence[str]) -> list[StoredReceipt]:
     found = store.one("MGET", *(store.keys.receipt_prefix + key for key in keys)) if keys else []
     return [DECODERS["receipts"](raw) for raw in found if raw]
 

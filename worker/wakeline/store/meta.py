@@ -5,11 +5,11 @@ from contextlib import suppress
 import msgspec
 
 from wakeline.errors import Unreachable, UnsafeStore
-from wakeline.rules.directory import Directory
 from wakeline.rules.policy import Policy, Timing
-from wakeline.store.base import Store
+from wakeline.rules.roster import Roster
 from wakeline.store.keys import FORMAT
-from wakeline.store.writes import Writes
+from wakeline.store.redis.link import Store
+from wakeline.store.redis.writes import Writes
 
 
 class _Published(msgspec.Struct):
@@ -21,12 +21,12 @@ class _Published(msgspec.Struct):
 
 def publish_policy(store: Store, policy: Policy) -> None:
     """Let commands that run far from wakeline.toml resolve names as the worker does."""
-    directory = policy.directory
+    roster = policy.roster
     timing = policy.timing.model_dump(exclude_defaults=True)
-    published = _Published(sorted(directory.agents), directory.aliases, dict(policy.episodes_per_day), timing)
+    published = _Published(sorted(roster.agents), roster.aliases, dict(policy.episodes_per_day), timing)
     writes = Writes(store)
     writes.hash(
-        store.keys.meta, {"format": FORMAT, "operator": directory.operator, "policy": msgspec.json.encode(published)}
+        store.keys.meta, {"format": FORMAT, "operator": roster.operator, "policy": msgspec.json.encode(published)}
     )
     writes.apply()
 
@@ -36,9 +36,9 @@ def published_policy(store: Store) -> Policy | None:
     if not (operator and raw):
         return None
     published = msgspec.json.decode(raw, type=_Published)
-    directory = Directory(operator.decode(), published.agents, published.aliases)
+    roster = Roster(operator.decode(), published.agents, published.aliases)
     timing = {name: value for name, value in published.timing.items() if name in Timing.model_fields}
-    return Policy(directory, Timing.model_validate(timing), published.episodes_per_day)
+    return Policy(roster, Timing.model_validate(timing), published.episodes_per_day)
 
 
 def now(store: Store) -> int:

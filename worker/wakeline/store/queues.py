@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from wakeline.errors import UsageError
-from wakeline.rules.text import cite
-from wakeline.store.base import Store
-from wakeline.store.connection import LONGEST_BLOCK
+from wakeline.store.redis.connection import LONGEST_BLOCK
+from wakeline.store.redis.link import Store
+from wakeline.text import cite
 
 _ENTRY_ID = re.compile(r"[0-9]{1,19}-[0-9]{1,19}")
 _HEAD = re.compile(rb'\{"v":1,"wake":(true|false),"kind":"(\w+)","priority":"(\w+)"')

@@ -6,16 +6,16 @@ from typing import Any
 
 import msgspec
 
-from wakeline.rules.bookkeeping import TASK_TIMER
 from wakeline.rules.fold import Inputs
-from wakeline.rules.inputs import Survey
-from wakeline.rules.ledger import Ledger
-from wakeline.rules.message import Reading
+from wakeline.rules.inputs import AgentFacts
 from wakeline.rules.needs import Needs, needs_of
+from wakeline.rules.parse.message import Reading
 from wakeline.rules.records import Distress
-from wakeline.rules.times import entry_time, id_parts
-from wakeline.store.base import Command, Link
+from wakeline.rules.state import Ledger
+from wakeline.rules.tasks.history import TASK_TIMER
 from wakeline.store.leases import as_lease
+from wakeline.store.redis.link import Command, Link
+from wakeline.timestamps import entry_time, id_parts
 
 _MOST_TIMERS = 512
 _MOST_AGENTS = 128
@@ -124,8 +124,8 @@ class Snapshot:
         paused_until: int,
         pacing: bytes | None,
         lease: list[bytes],
-    ) -> Survey:
+    ) -> AgentFacts:
         agent = name.decode()
         self.fetched["pacing"][agent] = pacing
         waking_since = entry_time(waking_id.decode()) if waking_id else None
-        return Survey(agent, waking_since, bool(operator_mail), int(progress or 0), paused_until, as_lease(lease))
+        return AgentFacts(agent, waking_since, bool(operator_mail), int(progress or 0), paused_until, as_lease(lease))

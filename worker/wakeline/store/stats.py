@@ -7,10 +7,10 @@ from itertools import groupby
 from operator import attrgetter
 from typing import get_args
 
-from wakeline.rules.ledger import Ledger
-from wakeline.rules.times import entry_time
-from wakeline.store.base import Store, pairs
-from wakeline.store.writes import Writes
+from wakeline.rules.state import Ledger
+from wakeline.store.redis.link import Store, pairs
+from wakeline.store.redis.writes import Writes
+from wakeline.timestamps import entry_time
 from wakeline_contracts.receipt import Outcome
 from wakeline_contracts.states import STATES
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import msgspec
 
 from wakeline.store import meta
-from wakeline.store.base import Store, pairs
-from wakeline.store.writes import Writes
+from wakeline.store.redis.link import Store, pairs
+from wakeline.store.redis.writes import Writes
 
 _ID_CHARS = 12
 

@@ -3,7 +3,7 @@
 import shutil
 
 from wakeline.settings import AgentSettings
-from wakeline.wakes.command import search_path
+from wakeline.wakes.triggers.command import search_path
 
 
 def problem_with(trigger: AgentSettings) -> str | None:
@@ -15,7 +15,7 @@ def problem_with(trigger: AgentSettings) -> str | None:
         if not shutil.which(located, path=search_path(trigger.env)):
             return f"Its command {program} is not found or cannot be run."
     if trigger.notify:
-        from wakeline.wakes import notify  # slow to import
+        from wakeline.wakes.triggers import notify  # slow to import
 
         return notify.problem_with(trigger.notify)
     return None

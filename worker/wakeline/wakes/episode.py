@@ -11,18 +11,19 @@ from pathlib import Path
 
 import structlog
 
-from wakeline.client import digests, files
+from wakeline.client import files
 from wakeline.client.swarm import Swarm, persist
+from wakeline.digests import select
 from wakeline.errors import Unreachable
 from wakeline.rules.inputs import Control
 from wakeline.rules.records import Episode
-from wakeline.rules.times import ms
 from wakeline.settings import AgentSettings
 from wakeline.store import leases
-from wakeline.store.intake import Posting
-from wakeline.wakes.command import run_command
-from wakeline.wakes.keeper import Keeper
+from wakeline.store.intake import Upload
+from wakeline.timestamps import ms
+from wakeline.wakes.lease import LeaseRenewer
 from wakeline.wakes.run import Result, Run
+from wakeline.wakes.triggers.command import run_command
 
 log = structlog.get_logger()
 
@@ -35,11 +36,11 @@ def run_episode(swarm: Swarm, agent: str, trigger: AgentSettings, shutdown: thre
     claim = leases.claim(store, agent, ms(swarm.settings.timing.lease), host)
     if claim is None:
         return
-    with Keeper(store, claim, asked_at, shutdown) as keeper:
-        digest = digests.collect(store, agent, claim.attempt, _PHONE_CHARS if trigger.notify else digests.MOST_CHARS)
+    with LeaseRenewer(store, claim, asked_at, shutdown) as renewer:
+        digest = select.collect(store, agent, claim.attempt, _PHONE_CHARS if trigger.notify else select.MOST_CHARS)
         result = Result("empty")
         if any(ping.wake for ping in digest.pings):
-            run = Run(swarm, trigger, digest, keeper, Path(tempfile.mkdtemp(prefix="wakeline-")))
+            run = Run(swarm, trigger, digest, renewer, Path(tempfile.mkdtemp(prefix="wakeline-")))
             result = _pull(run)
             _send_outbox(run, shutdown)
             shutil.rmtree(run.folder, ignore_errors=True)
@@ -50,7 +51,7 @@ def run_episode(swarm: Swarm, agent: str, trigger: AgentSettings, shutdown: thre
         episode.exit_code, episode.error, episode.output = result.exit_code, result.error, result.output
         if trigger.command:
             given = (ping.task for ping in digest.pings if ping.kind in ("assigned", "resumed") and ping.wake)
-            episode.owed = sorted({task.id for task in given if task})
+            episode.tasks_given = sorted({task.id for task in given if task})
         handled = [ping.id for ping in digest.pings] if result.ending == "succeeded" else []
         persist(partial(leases.finish, store, claim, episode, handled), math.inf, shutdown.is_set)
 
@@ -61,11 +62,11 @@ def _pull(run: Run) -> Result:
         return run_command(run, trigger.command)
     # These two are slow to import, and most hosts need at most one.
     if trigger.webhook:
-        from wakeline.wakes.webhook import post_digest
+        from wakeline.wakes.triggers.webhook import post_digest
 
         return post_digest(run, trigger.webhook)
     if trigger.notify:
-        from wakeline.wakes.notify import notify
+        from wakeline.wakes.triggers.notify import notify
 
         return notify(run, trigger.notify)
     return Result("cannot-start", f"wakeline.toml on {socket.gethostname()} gives {run.digest.agent} no trigger.")
@@ -79,8 +80,8 @@ def _send_outbox(run: Run, shutdown: threading.Event) -> None:
     try:
         with run.outbox.open("rb") as stream:
             for group in files.envelopes(stream):
-                posting = Posting(run.swarm.store, [(raw, control) for _, raw in group], replies=False, when_full=True)
-                persist(partial(posting.send, 0), math.inf, shutdown.is_set)
+                upload = Upload(run.swarm.store, [(raw, control) for _, raw in group], replies=False, when_full=True)
+                persist(partial(upload.send, 0), math.inf, shutdown.is_set)
     except Unreachable:
         log.error("outbox not sent; it is kept for `wakeline send`", agent=run.digest.agent, path=str(run.outbox))
         raise

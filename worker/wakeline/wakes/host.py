@@ -10,7 +10,7 @@ from wakeline.client.swarm import Swarm
 from wakeline.errors import Unreachable, WakelineError, WrongType
 from wakeline.logs import log_bug
 from wakeline.settings import AgentSettings
-from wakeline.store import doorbell, meta
+from wakeline.store import jobs, meta
 from wakeline.wakes.episode import run_episode
 
 log = structlog.get_logger()
@@ -56,10 +56,10 @@ class Lane:
         store = self._swarm.store
         try:
             try:
-                agent = doorbell.answer(store, self._order, stop.is_set)
+                agent = jobs.answer(store, self._order, stop.is_set)
             except WrongType:
                 agent = None
-                meta.set_aside_wrong_types(store, doorbell.queue_types(store, self._order))
+                meta.set_aside_wrong_types(store, jobs.queue_types(store, self._order))
         except Unreachable as error:
             if self._connected:
                 log.warning("redis lost; retrying", cause=str(error))

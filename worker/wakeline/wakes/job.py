@@ -6,7 +6,7 @@ from rq import get_current_job
 
 from wakeline import settings
 from wakeline.client.swarm import Swarm
-from wakeline.store.connection import url_of
+from wakeline.store.redis.connection import url_of
 from wakeline.wakes.episode import run_episode
 
 

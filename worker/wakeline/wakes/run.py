@@ -6,7 +6,7 @@ from pathlib import Path
 from wakeline.client.swarm import Swarm
 from wakeline.rules.records import Ending
 from wakeline.settings import AgentSettings
-from wakeline.wakes.keeper import Keeper
+from wakeline.wakes.lease import LeaseRenewer
 from wakeline_contracts.digest import Digest
 
 
@@ -15,7 +15,7 @@ class Run:
     swarm: Swarm
     trigger: AgentSettings
     digest: Digest
-    keeper: Keeper
+    renewer: LeaseRenewer
     folder: Path  # the episode's own, removed afterwards
 
     @property

@@ -1,0 +1,107 @@
+"""`wakeline send`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from io import BufferedIOBase
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from wakeline.cli import output
+from wakeline.cli.options import WAIT, Json, MessageId, Sender, To, Wait, open_client
+from wakeline.errors import Unreachable, UsageError
+
+if TYPE_CHECKING:
+    from wakeline.client.agent import Client
+
+_LONG_FILE = 256 * 1024
+
+
+def send(
+    context: typer.Context,
+    file: Annotated[Path | None, typer.Argument(help="JSON, a JSON array or JSON Lines; - is standard input.")] = None,
+    to: To = None,
+    subject: Annotated[str | None, typer.Option(help="One line.")] = None,
+    body: Annotated[str | None, typer.Option(help="The text.")] = None,
+    priority: Annotated[str | None, typer.Option(help="low, normal or high.")] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Let it wait for the recipient's next wake.")] = False,
+    task: Annotated[str | None, typer.Option(help="A task's id.")] = None,
+    state: Annotated[str | None, typer.Option(help="The state that the task moves to.")] = None,
+    reply_to: Annotated[str | None, typer.Option(help="The message id that this answers.")] = None,
+    message_id: MessageId = None,
+    sender: Sender = None,
+    wait: Wait = WAIT,
+    as_json: Json = False,
+) -> None:
+    """Send envelopes, from flags or a file, and print their receipts.
+
+    Example: `wakeline send --to @qa --body "Staging is back; retry the login tests."`
+
+    Example: `wakeline send backlog.jsonl`
+    """
+    flags: dict[str, Any] = {
+        "to": to,
+        "subject": subject,
+        "body": body,
+        "priority": priority,
+        "wakeSuppressed": quiet or None,
+        "task": {"id": task, "state": state} if task or state else None,
+        "inReplyTo": reply_to,
+        "messageId": message_id,
+    }
+    envelope = {key: value for key, value in flags.items() if value is not None}
+    if file and envelope:
+        raise UsageError("Give either a file or flags such as --to and --body, not both.")
+    if envelope:
+        (result,) = open_client(context, sender, wait).send_many([envelope])
+        output.report(result, as_json)
+        output.leave([result.outcome], wait)
+    elif file is None and sys.stdin.isatty():
+        raise UsageError("There is nothing to send; give a file, or --to and --body.")
+    else:
+        with ExitStack() as stack:
+            client = open_client(context, sender, wait, default=None)
+            outcomes = set(_send_file(client, _opened(file, stack), as_json))
+        if not outcomes:
+            raise UsageError("The input holds no envelope.")
+        output.leave(outcomes, wait)
+
+
+def _opened(file: Path | None, stack: ExitStack) -> BufferedIOBase:
+    if file is None or str(file) == "-":
+        return cast(BufferedIOBase, sys.stdin.buffer)
+    try:
+        stream = stack.enter_context(file.open("rb"))
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
+    size = file.stat().st_size
+    if size < _LONG_FILE or not sys.stderr.isatty():
+        return stream
+    from rich.console import Console
+    from rich.progress import Progress
+
+    progress = stack.enter_context(Progress(console=Console(stderr=True), redirect_stdout=sys.stdout.isatty()))
+    return cast(BufferedIOBase, _Watched(progress.wrap_file(stream, size, description="Sending")))
+
+
+class _Watched:
+    """A file read through a progress bar, which knows `read` but not `read1`."""
+
+    def __init__(self, stream: Any) -> None:
+        self.read1 = stream.read
+
+
+def _send_file(client: "Client", stream: BufferedIOBase, as_json: bool) -> Iterator[str]:
+    from wakeline.client import files
+
+    for group in files.envelopes(stream):
+        try:
+            results = client.send_many(raw for _, raw in group)
+        except Unreachable as error:
+            raise type(error)(f"{error} Sending stopped at line {group[0][0]}.") from None
+        if results[-1].outcome == "queued":
+            client.wait = 0  # with no worker, waiting once is enough
+        output.report_all([(number, result) for (number, _), result in zip(group, results, strict=True)], as_json)
+        yield from (result.outcome for result in results)

@@ -1,0 +1,203 @@
+"""The common moves, by task id."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wakeline.cli import output
+from wakeline.cli.options import WAIT, Json, MessageId, Sender, TaskId, To, Wait, open_client, point_in_time
+from wakeline.errors import Refused, UsageError
+from wakeline.timestamps import iso
+
+if TYPE_CHECKING:
+    from wakeline.client.agent import Client, Result
+
+Text = Annotated[str, typer.Argument(help="What to say with it.")]
+
+
+def assign(
+    context: typer.Context,
+    task_id: TaskId,
+    to: Annotated[str, typer.Argument(metavar="AGENT", help="The assignee.")],
+    brief: Annotated[str, typer.Argument(help="All that the assignee needs to know.")] = "",
+    subject: Annotated[str | None, typer.Option(help="One line.")] = None,
+    expires: Annotated[str | None, typer.Option(help="A deadline, as 2h or an ISO 8601 time.")] = None,
+    priority: Annotated[str | None, typer.Option(help="high wakes at once.")] = None,
+    message_id: MessageId = None,
+    sender: Sender = None,
+    wait: Wait = WAIT,
+    as_json: Json = False,
+) -> None:
+    """Give an agent a new task, or hand an open one over.
+
+    Example: `wakeline assign 123 @builder "Deploy the billing service." --expires 4h`
+    """
+    client = open_client(context, sender, wait)
+    deadline = iso(point_in_time(client.swarm, expires, 1)) if expires else None
+    keys = {"subject": subject, "priority": priority, "messageId": message_id}
+    _make(lambda: client.assign(task_id, to, brief, expires_at=deadline, **keys), wait, as_json)
+
+
+def start(
+    context: typer.Context,
+    task_id: TaskId,
+    text: Text = "",
+    to: To = None,
+    message_id: MessageId = None,
+    sender: Sender = None,
+    wait: Wait = WAIT,
+    as_json: Json = False,
+) -> None:
+    """Say that you are working on a task.
+
+    Example: `wakeline start 123`
+    """
+    client = _as_assignee(context, sender, wait, task_id)
+    _make(lambda: client.start(task_id, text, to=to, messageId=message_id), wait, as_json)
+
+
+def block(
+    context: typer.Context,
+    task_id: TaskId,
+    summary: Annotated[str, typer.Option(help="What is wrong.")] = "",
+    need: Annotated[str, typer.Option("--need", "--requested-input", help="Exactly what would unblock it.")] = "",
+    to: To = None,
+    waiting_on: Annotated[list[str] | None, typer.Option(help="A task that it waits for; repeat for more.")] = None,
+    retry: Annotated[str | None, typer.Option(help="When to retry or give up.")] = None,
+    link: Annotated[str | None, typer.Option(help="Where to look.")] = None,
+    state: Annotated[str, typer.Option(help="input-required, auth-required or blocked.")] = "input-required",
+    message_id: MessageId = None,
+    sender: Sender = None,
+    wait: Wait = WAIT,
+    as_json: Json = False,
+) -> None:
+    """Say that you are stuck. It wakes the operator, and the agent in --to.
+
+    Example: `wakeline block 123 --summary "The region is not stated." --need "Name the region." --to @lead`
+    """
+    # The two texts are not required here: a block said badly is refused by the worker, which tells the operator.
+    client = open_client(context, sender, wait, default=None)
+    if not client.agent:
+        raise UsageError("Say who is blocked: set WAKELINE_AGENT, or give --from.")
+    _make(
+        lambda: client.block(
+            task_id,
+            summary,
+            need,
+            state=state,
+            retry=retry,
+            artifact_link=link,
+            waiting_on=waiting_on or (),
+            to=to,
+            messageId=message_id,
+        ),
+        wait,
+        as_json,
+    )
+
+
+def answer(
+    context: typer.Context,
+    task_id: Annotated[str, typer.Argument(metavar="ID", help="The task's id, or that of refused distress.")],
+    text: Annotated[str, typer.Argument(help="The answer.")],
+    block_id: Annotated[
+        str | None, typer.Option("--block", help="The block that you read. If a newer one stands, it stays open.")
+    ] = None,
+    message_id: MessageId = None,
+    sender: Sender = None,
+    wait: Wait = WAIT,
+    as_json: Json = False,
+) -> None:
+    """Answer a block, which wakes the blocked agent.
+
+    Example: `wakeline answer 123 "Use eu-west-1."`
+    """
+    client = open_client(context, sender, wait)
+    _make(lambda: client.answer(task_id, text, block_id=block_id, messageId=message_id), wait, as_json)
+
+
+def done(
+    context: typer.Context,
+    task_id: TaskId,
+    result: Annotated[str, typer.Argument(help="The result.")] = "",
+    to: To = None,
+    message_id: MessageId = None,
+    sender: Sender = None,
+    wait: Wait = WAIT,
+    as_json: Json = False,
+) -> None:
+    """Complete a task, which wakes whoever assigned it.
+
+    Example: `wakeline done 123 "Deployed to eu-west-1."`
+    """
+    client = _as_assignee(context, sender, wait, task_id)
+    _make(lambda: client.done(task_id, result, to=to, messageId=message_id), wait, as_json)
+
+
+def fail(
+    context: typer.Context,
+    task_id: TaskId,
+    summary: Annotated[str, typer.Argument(help="What went wrong.")] = "",
+    to: To = None,
+    message_id: MessageId = None,
+    sender: Sender = None,
+    wait: Wait = WAIT,
+    as_json: Json = False,
+) -> None:
+    """Give up on a task, which wakes the operator and whoever assigned it.
+
+    Example: `wakeline fail 123 "The cluster no longer exists."`
+    """
+    client = _as_assignee(context, sender, wait, task_id)
+    _make(lambda: client.fail(task_id, summary, to=to, messageId=message_id), wait, as_json)
+
+
+def cancel(
+    context: typer.Context,
+    task_id: TaskId,
+    text: Text = "",
+    message_id: MessageId = None,
+    sender: Sender = None,
+    wait: Wait = WAIT,
+    as_json: Json = False,
+) -> None:
+    """Call off a task that you assigned.
+
+    Example: `wakeline cancel 123 "The release is postponed."`
+    """
+    client = open_client(context, sender, wait)
+    _make(lambda: client.cancel(task_id, text, messageId=message_id), wait, as_json)
+
+
+def retry(
+    context: typer.Context,
+    task_id: TaskId,
+    to: Annotated[str | None, typer.Option(help="Another assignee.")] = None,
+    new_id: Annotated[str | None, typer.Option(help="The new task's id. Default: ID-retry.")] = None,
+    sender: Sender = None,
+    wait: Wait = WAIT,
+    as_json: Json = False,
+) -> None:
+    """Assign a new task with a finished one's brief.
+
+    Example: `wakeline retry 123 --to @qa`
+    """
+    client = open_client(context, sender, wait)
+    _make(lambda: client.retry(task_id, to=to, new_id=new_id), wait, as_json)
+
+
+def _as_assignee(context: typer.Context, sender: str | None, wait: float, task_id: str) -> "Client":
+    client = open_client(context, sender, wait)
+    if not (sender or client.swarm.settings.agent):
+        client.task(task_id, history=1)  # a nameless caller acts as the operator, but not on a mistyped id
+    return client
+
+
+def _make(move: Callable[[], "Result"], wait: float, as_json: bool) -> None:
+    try:
+        result = move()
+    except Refused as refusal:
+        result = refusal.receipt
+    output.report(result, as_json)
+    output.leave([result.outcome], wait)

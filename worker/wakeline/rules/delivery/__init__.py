@@ -1,0 +1,1 @@
+"""What the worker sends out: pings, alerts, receipts and dead letters."""

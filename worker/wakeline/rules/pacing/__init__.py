@@ -1,0 +1,1 @@
+"""When an agent's episode may start."""

@@ -1,0 +1,1 @@
+"""From an intake entry's bytes to a message. Nothing here needs stored data."""

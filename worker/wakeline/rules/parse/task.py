@@ -1,0 +1,131 @@
+"""Reads the `task` of an envelope, in Wakeline's own shape or A2A's."""
+
+from typing import Any
+
+from msgspec import Raw, json
+
+from wakeline.rules.parse.labels import labelled_values
+from wakeline.rules.parse.message import Report
+from wakeline.rules.records import NO_EXTRA, Blocker
+from wakeline.rules.refusal import Refusal
+from wakeline.text import cite
+from wakeline.timestamps import parse_micros
+from wakeline_contracts.envelope import BlockerReport, TaskReport
+from wakeline_contracts.states import DISTRESS, STATES, State, parse_state
+
+_TASK_KEYS, _BLOCKER_KEYS = TaskReport.known_keys(), BlockerReport.known_keys()
+_ALREADY_READ = frozenset({"id", "taskId", "state", "assignee"})
+_LATEST_TIME = 253_402_300_799_999  # the end of the year 9999
+
+
+def id_text(value: Any) -> str | None:
+    """Return an id as text; None if it is blank or no id at all."""
+    if type(value) is str:
+        return value.strip() or None
+    if type(value) is float and value.is_integer():
+        value = int(value)
+    return str(value) if type(value) in (int, float) else None
+
+
+def task_id_text(value: Any) -> str | None:
+    text = id_text(value)
+    return (text[1:].lstrip() or None) if text and text[0] == "#" else text
+
+
+def written_state(task: dict[str, Any]) -> Any:
+    state = task.get("state")
+    if state is None and type(status := task.get("status")) is dict:
+        return status.get("state")
+    return state
+
+
+def written_task_id(task: dict[str, Any], body: str) -> str | None:
+    return (
+        task_id_text(task.get("id"))
+        or task_id_text(task.get("taskId"))
+        or task_id_text(labelled_values(body).get("id"))
+    )
+
+
+def status_text(task: dict[str, Any]) -> str:
+    """Return the text of A2A's `status.message`."""
+    return "\n".join(part["text"] for part in _status_parts(task) if _is_text(part)).strip()
+
+
+def packed(extra: dict[str, Any] | None) -> Raw:
+    """Encode unknown keys once. Bytes also take far less memory than the objects do."""
+    kept = extra and {key: value for key, value in extra.items() if value is not None}
+    return Raw(json.encode(kept, order="sorted")) if kept else NO_EXTRA
+
+
+def known_state(text: str, key: str) -> State:
+    if state := parse_state(text):
+        return state
+    raise Refusal("invalid-envelope", f"`{key}` is {cite(text)}, which is no state; use one of {', '.join(STATES)}.")
+
+
+def unknown_keys(written: dict[str, Any], known: frozenset[str]) -> dict[str, Any]:
+    return {key: value for key, value in written.items() if key not in known}
+
+
+def read_report(task: dict[str, Any], state: State, body: str) -> Report:
+    """`task` has passed the check of types."""
+    report = Report(state)
+    if state in DISTRESS:
+        report.blocker = _blocker(task.get("blocker") or {}, body, status_text(task) if "status" in task else "")
+    if _ALREADY_READ.issuperset(task):
+        return report
+    if expected := task.get("expectedState") or task.get("expectedCurrentState"):
+        report.expected_state = known_state(expected, "task.expectedState")
+    if deadline := task.get("expiresAt"):
+        report.expires_at = min(max(_micros(deadline, "task.expiresAt") // 1000, 0), _LATEST_TIME)
+    if type(status := task.get("status")) is dict and (stamp := status.get("timestamp")):
+        report.stamp = _micros(stamp, "task.status.timestamp")
+    report.extra = packed(_unread_keys(task, state))
+    return report
+
+
+def _blocker(given: dict[str, Any], body: str, said: str) -> Blocker:
+    lines, waiting_on = labelled_values(body), given.get("waitingOn")
+    return Blocker(
+        _filled(given.get("summary")) or lines.get("summary") or said or None,
+        _filled(given.get("requestedInput")) or lines.get("requested_input") or said or None,
+        _filled(given.get("retry")) or lines.get("retry"),
+        _filled(given.get("artifactLink")) or lines.get("artifact_link"),
+        list(dict.fromkeys(filter(None, map(task_id_text, waiting_on)))) if waiting_on else [],
+    )
+
+
+def _unread_keys(task: dict[str, Any], state: State) -> dict[str, Any]:
+    """Whatever the ping would not otherwise carry."""
+    extra = unknown_keys(task, _TASK_KEYS)
+    if blocker := task.get("blocker"):
+        extra["blocker"] = (unknown_keys(blocker, _BLOCKER_KEYS) or None) if state in DISTRESS else blocker
+    if (status := task.get("status")) and (type(status) is str or not all(map(_is_text, _status_parts(task)))):
+        extra["status"] = status
+    return extra
+
+
+def _status_parts(task: dict[str, Any]) -> list[Any]:
+    status = task.get("status")
+    message = status.get("message") if type(status) is dict else None
+    if type(message) is not dict:
+        return [{"text": message}] if message else []
+    parts = message.get("parts") or message.get("content")  # v0.3 says `content` over gRPC and REST
+    return parts if type(parts) is list else [message]
+
+
+def _is_text(part: Any) -> bool:
+    return type(part) is dict and type(part.get("text")) is str
+
+
+def _filled(text: str | None) -> str | None:
+    return text and text.strip()
+
+
+def _micros(text: str, key: str) -> int:
+    try:
+        return parse_micros(text)
+    except ValueError:
+        detail = f"`{key}` is {cite(text)}, which is not ISO 8601; write it like 2027-01-02T15:00:00Z."
+        raise Refusal("invalid-envelope", detail) from None

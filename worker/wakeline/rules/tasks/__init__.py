@@ -1,0 +1,1 @@
+"""What messages and time do to tasks."""

@@ -1,0 +1,1 @@
+"""The long-running processes, and the checks on them."""

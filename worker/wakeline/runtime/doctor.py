@@ -1,0 +1,143 @@
+"""Finds what is misconfigured, and says how to fix it."""
+
+import time
+from collections.abc import Iterator
+from typing import Literal
+
+from wakeline.client import operator as oversight
+from wakeline.client.swarm import Swarm
+from wakeline.errors import Unreachable, UnsafeStore
+from wakeline.rules.inputs import Control
+from wakeline.store import lookups, meta, queues, stats
+from wakeline.text import one_line
+from wakeline.timestamps import span
+from wakeline.wakes import checks
+from wakeline_contracts.base import Written
+
+_MOST_NAMED = 20
+_OLD_BACKLOG_MS = 60_000
+
+
+class Finding(Written):
+    level: Literal["ok", "warning", "error"]
+    text: str
+    fix: str = ""
+
+
+def examine(swarm: Swarm, wake: str | None = None, timeout: float = 120) -> Iterator[Finding]:
+    try:
+        meta.check_server(swarm.store)
+    except Unreachable as error:
+        yield Finding(level="error", text=str(error), fix="Start Redis, or correct WAKELINE_REDIS_URL.")
+        return
+    except UnsafeStore as error:
+        cause, _, fix = str(error).rpartition("; ")
+        yield Finding(level="error", text=f"{cause}.", fix=fix[0].upper() + fix[1:])
+        return
+    yield from _server(swarm)
+    if wrong := meta.wrong_types(swarm.store):
+        for key in wrong:
+            yield Finding(level="error", text=f"{key} has the wrong type.", fix="Rename or delete that key.")
+        return
+    yield from _keys(swarm)
+    yield from _worker(swarm)
+    yield from _triggers(swarm)
+    yield from _orphans(swarm)
+    if wake:
+        yield _round_trip(swarm, swarm.address(wake), timeout)
+
+
+def _server(swarm: Swarm) -> Iterator[Finding]:
+    facts = meta.server_facts(swarm.store)
+    if "maxmemory_policy" not in facts:
+        fix = "Make sure that it persists to disk and that `maxmemory-policy` is noeviction."
+        yield Finding(level="warning", text="Redis hides its configuration.", fix=fix)
+        return
+    name = f"Valkey {facts['valkey_version']}" if "valkey_version" in facts else f"Redis {facts['redis_version']}"
+    yield Finding(level="ok", text=f"{name} answers, and never evicts.")
+    if facts.get("aof_enabled") != "1":
+        text = "Redis has no append-only file, so a restart loses all since its last snapshot."
+        yield Finding(level="warning", text=text, fix="Set `appendonly yes` and `appendfsync always`.")
+    elif (sync := meta.server_setting(swarm.store, "appendfsync")) not in ("always", None):
+        text = f"`appendfsync` is {sync}, so a power cut can lose acknowledged messages."
+        yield Finding(level="warning", text=text, fix="Set `appendfsync always`.")
+    else:
+        yield Finding(level="ok", text="Redis keeps an append-only file.")
+    limit, used = int(facts.get("maxmemory", 0)), int(facts.get("used_memory", 0))
+    if limit and used > 0.9 * limit:
+        fix = "Raise `maxmemory`, acknowledge pings or discard dead letters."
+        yield Finding(level="error", text=f"Redis uses {used / limit:.0%} of its memory limit.", fix=fix)
+
+
+def _keys(swarm: Swarm) -> Iterator[Finding]:
+    for key in meta.keys_set_aside(swarm.store):
+        text = f"A key of the wrong type was renamed to {key}."
+        yield Finding(level="warning", text=text, fix="Find out what wrote it, then delete it.")
+
+
+def _worker(swarm: Swarm) -> Iterator[Finding]:
+    totals = stats.totals(swarm.store)
+    if not oversight.worker_alive(totals):
+        text = f"No worker is running, and intake holds {totals.backlog:,}."
+        yield Finding(level="error", text=text, fix="Start `wakeline up` or `wakeline worker`.")
+    elif totals.oldest_in_backlog and totals.now - totals.oldest_in_backlog > _OLD_BACKLOG_MS:
+        text = f"The worker is {span(totals.now - totals.oldest_in_backlog)} behind."
+        yield Finding(level="warning", text=text, fix="Find the flooding sender, or split the swarm.")
+    else:
+        yield Finding(level="ok", text="A worker is running.")
+    own, running = swarm.settings.policy().roster, swarm.policy.roster
+    if swarm.settings.config and (own.operator, own.agents, own.aliases) != (
+        running.operator,
+        running.agents,
+        running.aliases,
+    ):
+        text = f"The worker lists other agents than {swarm.settings.config} does."
+        yield Finding(level="warning", text=text, fix="Restart it with this file.")
+
+
+def _triggers(swarm: Swarm) -> Iterator[Finding]:
+    triggers = swarm.settings.triggers()
+    problems = {agent: problem for agent, trigger in triggers.items() if (problem := checks.problem_with(trigger))}
+    for agent, problem in problems.items():
+        yield Finding(level="error", text=f"{agent}: {problem}", fix=f"Correct [agents.{agent[1:]}] in wakeline.toml.")
+    if sound := [agent for agent in triggers if agent not in problems]:
+        yield Finding(level="ok", text=f"Triggers are set for {one_line(', '.join(sound))}.")
+    if swarm.operator not in triggers:
+        fix = "Add `notify`, `webhook` or `command` under [agents.operator] in wakeline.toml."
+        yield Finding(level="warning", text="The operator has no trigger here, so a block notifies nobody.", fix=fix)
+    for view in oversight.explain_agents(swarm, lookups.troubled_agents(swarm.store)[:_MOST_NAMED], episodes=1):
+        level: Literal["warning", "error"] = "error" if view.error else "warning"
+        text = f"{view.agent}: {view.why} {one_line(view.error)}".strip()
+        yield Finding(level=level, text=text, fix=f"See `wakeline explain {view.agent}`, then `wakeline resume`.")
+
+
+def _orphans(swarm: Swarm) -> Iterator[Finding]:
+    store = swarm.store
+    roster = swarm.settings.policy().roster if swarm.settings.config else swarm.policy.roster
+    depths = queues.depths(store)
+    for agent in [agent for agent, depth in depths.items() if depth < 0]:
+        text = f"{store.keys.wake(agent)} has the wrong type."
+        yield Finding(level="error", text=text, fix="Delete it; otherwise the next ping renames it.")
+    for agent in [agent for agent, depth in depths.items() if depth > 0 and roster.agent(agent) != agent][:_MOST_NAMED]:
+        fix = f"List it in wakeline.toml again, or read and clear them with `wakeline inbox {agent} --ack`."
+        yield Finding(level="warning", text=f"{agent} no longer exists, but has {depths[agent]:,} pings.", fix=fix)
+    for agent in [agent for agent in lookups.assignees(store) if roster.agent(agent) != agent][:_MOST_NAMED]:
+        task_ids = one_line(", ".join(lookups.open_task_ids(store, agent, 10)))
+        text = f"{agent} no longer exists, but holds open tasks: {task_ids}"
+        yield Finding(level="warning", text=text, fix="Hand each over with `wakeline assign`, or `wakeline cancel` it.")
+
+
+def _round_trip(swarm: Swarm, agent: str, timeout: float) -> Finding:
+    began, deadline = meta.now(swarm.store), time.monotonic() + timeout
+    swarm.post([(b"", Control(probe=agent))], 0)
+    while time.monotonic() < deadline:
+        for episode in lookups.episodes(swarm.store, [agent], 1)[0]:
+            if episode.started_at >= began and episode.ending == "succeeded":
+                return Finding(level="ok", text=f"{agent} was woken, and finished in {span(episode.ended_at - began)}.")
+            if episode.started_at >= began:
+                text = f"{agent} was woken, but: {one_line(f'{episode.error} {episode.output[-200:]}', 400)}"
+                return Finding(level="error", text=text, fix=f"Mend its trigger; see `wakeline explain {agent}`.")
+        time.sleep(0.1)
+    (view,) = oversight.explain_agents(swarm, [agent], episodes=1)
+    fix = "Run `wakeline up` or `wakeline trigger` where its trigger is configured."
+    return Finding(level="error", text=f"{agent} finished no episode in {timeout:g} s. {view.why}", fix=fix)

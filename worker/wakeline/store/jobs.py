@@ -1,0 +1,61 @@
+"""RQ jobs. A job is only a doorbell: the wake queue is the truth, and only the claim starts an episode."""
+
+from collections.abc import Callable, Iterable
+
+from rq import Queue
+from rq.job import Job
+
+from wakeline.store.redis.connection import LONGEST_BLOCK
+from wakeline.store.redis.link import Link, Store
+from wakeline.store.redis.writes import Writes
+
+EPISODE_FUNCTION = "wakeline.wakes.job.episode"
+_OLDEST_REDIS = (7, 0, 0)
+_FAILED_JOB_SECONDS = 3_600
+
+
+def ring(link: Link, agents: list[str]) -> None:
+    """Put a job on the RQ queue of each agent that has none. A job's status is never consulted: it can lie."""
+    store = link.store
+    types = link.call(*(("TYPE", _queue_key(store, agent)) for agent in agents))
+    silent = [agent for agent, found in zip(agents, types, strict=True) if found != b"list"]
+    if not silent:
+        return
+    recorder = store.redis.pipeline()
+    for agent in silent:
+        queue = Queue(store.keys.rq_queue(agent), connection=store.redis, serializer="json")
+        queue.redis_server_version = _OLDEST_REDIS  # or RQ would ask
+        job = Queue.prepare_data(
+            EPISODE_FUNCTION,
+            (store.keys.swarm, agent),
+            timeout=-1,
+            result_ttl=0,
+            failure_ttl=_FAILED_JOB_SECONDS,
+            description=f"Wake {agent}",
+        )
+        queue.enqueue_many([job], pipeline=recorder)
+    # RQ's own commands, through our script: episodes are how a full Redis drains, so they must start then too.
+    writes = Writes(store)
+    for command, _ in recorder.command_stack:
+        writes.call(*command)
+    link.call(writes.command())
+
+
+def answer(store: Store, agents: Iterable[str], stopped: Callable[[], bool]) -> str | None:
+    """Wait a while for a job and return whose it is. What the job names is never imported or run."""
+    by_key = {_queue_key(store, agent): agent for agent in agents}
+    with store.link() as link:
+        link.send(("BLPOP", *by_key, LONGEST_BLOCK))
+        popped = link.receive()[0] if link.wait(stopped) else None
+        if not popped:
+            return None
+        link.one("DEL", Job.redis_job_namespace_prefix.encode() + popped[1])
+    return by_key[popped[0].decode()]
+
+
+def queue_types(store: Store, agents: Iterable[str]) -> dict[str, str]:
+    return {_queue_key(store, agent): "list" for agent in agents}
+
+
+def _queue_key(store: Store, agent: str) -> str:
+    return Queue.redis_queue_namespace_prefix + store.keys.rq_queue(agent)
