@@ -151,3 +151,11 @@ class Episode(Record):
     error: str = ""
     output: str = ""  # its end
     tasks_given: list[str] = []  # the tasks that a command was assigned or resumed for
+
+
+class LetterKey(Struct, frozen=True, gc=False):
+    """What the index knows of a dead letter: enough to filter and group without reading it."""
+
+    id: str
+    reason: str
+    sender: str  # empty if unknown
