@@ -1,22 +1,31 @@
-"""wakeline.toml, overridden by the environment, overridden by flags."""
+"""The settings: wakeline.toml, overridden by the environment, overridden by flags.
+
+docs/configuration.md says what each key means, and `defaults` holds the values of those that are left out.
+"""
 
 import difflib
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from platformdirs import user_state_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from wakeline import defaults
 from wakeline.errors import UsageError
-from wakeline.rules.policy import EPISODES_PER_DAY, Policy, Seconds, Timing
+from wakeline.rules.policy import Policy, Seconds, Timing
 from wakeline.rules.roster import Roster
 from wakeline.text import cite, one_line
 from wakeline_contracts.addresses import ME, OPERATOR, WORKER, bare, canonical, is_broadcast
 
-CONFIG_FILE = "wakeline.toml"
+TRIGGER_KINDS = ("command", "webhook", "notify")
+"""The keys that give an agent a trigger. `wakes.triggers.TRIGGERS` has a row for each."""
+
 _NOT_IN_ENVIRONMENT = ("agents", "timing", "config")
+
+
+# --- Single values
 
 
 def _address(text: str) -> str:
@@ -33,19 +42,27 @@ def _web_address(text: str) -> str:
 
 
 def _swarm_name(text: str) -> str:
-    if not (text.isascii() and text.replace("_", "a").isalnum()):
+    if not text or not text.isascii() or not all(char.isalnum() or char == "_" for char in text):
         raise ValueError("a swarm's name is letters, digits and _")
     return text
 
 
+Address = Annotated[str, AfterValidator(_address)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+SwarmName = Annotated[str, AfterValidator(_swarm_name)]
+
+
+# --- The file's sections
 
 
 class _Section(BaseModel):
+    # URLs and variables hold secrets, so no error shows a value, and those fields stay out of `repr`.
     model_config = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True)
 
 
 class AgentSettings(_Section):
+    """One `[agents.NAME]` section, as written. Each kind of trigger takes its own keys from it."""
+
     aliases: list[str] = []
     command: list[str] | None = Field(None, min_length=1)
     webhook: WebAddress | None = Field(None, repr=False)
@@ -53,90 +70,134 @@ class AgentSettings(_Section):
     notify: list[str] | None = Field(None, repr=False, min_length=1)
     cwd: Path | None = None
     env: dict[str, str] = Field({}, repr=False)
-    timeout: Seconds | None = None
-    max_episodes_per_day: int = Field(EPISODES_PER_DAY, ge=1)
+    timeout: Seconds | None = None  # its default depends on the kind of trigger
+    max_episodes_per_day: int = Field(defaults.EPISODES_PER_DAY, ge=1)
 
     @property
-    def has_trigger(self) -> bool:
-        return bool(self.command or self.webhook or self.notify)
+    def trigger_kind(self) -> str | None:
+        """Which of `TRIGGER_KINDS` is set. None for an agent that reads its own inbox."""
+        return next(iter(self._kinds_given()), None)
+
+    def _kinds_given(self) -> list[str]:
+        return [kind for kind in TRIGGER_KINDS if getattr(self, kind)]
 
     @model_validator(mode="after")
-    def _one_trigger(self) -> Self:
-        if sum(map(bool, (self.command, self.webhook, self.notify))) > 1:
-            raise ValueError("give only one of `command`, `webhook` and `notify`")
+    def _check_one_trigger(self) -> Self:
+        if len(self._kinds_given()) > 1:
+            *others, last = (f"`{kind}`" for kind in TRIGGER_KINDS)
+            raise ValueError(f"give only one of {', '.join(others)} and {last}")
         return self
 
 
 class Settings(_Section):
+    """Every setting. Once it is built, `agents` is keyed by address and paths no longer depend on the file's place."""
+
     config: Path | None = None  # the file that was read
     redis_url: str | None = Field(None, repr=False)
-    swarm: Annotated[str, AfterValidator(_swarm_name)] = "default"
+    swarm: SwarmName = defaults.SWARM
     agent: str | None = None
     home: Path = Field(default_factory=lambda: user_state_path("wakeline"))
-    operator: Annotated[str, AfterValidator(_address)] = OPERATOR
-    concurrency: int = Field(8, ge=1)
+    operator: Address = OPERATOR
+    concurrency: int = Field(defaults.CONCURRENCY, ge=1)
     heartbeat_url: WebAddress | None = Field(None, repr=False)
     console_url: WebAddress | None = None
-    http_host: str = "127.0.0.1"
-    http_port: int = Field(8425, ge=0, le=65_535)
-    http_rate: float = Field(100, gt=0)
+    http_host: str = defaults.HTTP_HOST
+    http_port: int = Field(defaults.HTTP_PORT, ge=0, le=65_535)
+    http_rate: float = Field(defaults.HTTP_RATE, gt=0)
     agents: dict[str, AgentSettings] = {}
     timing: Timing = Field(default_factory=Timing)
 
+    def policy(self) -> Policy:
+        """Return the part of the settings that the rules depend on."""
+        aliases = {alias: address for address, agent in self.agents.items() for alias in agent.aliases}
+        daily_limits = {address: agent.max_episodes_per_day for address, agent in self.agents.items()}
+        return Policy(Roster(self.operator, self.agents, aliases), self.timing, daily_limits)
+
+    def triggers(self) -> dict[str, AgentSettings]:
+        """Return the agents that have a trigger, by address."""
+        return {address: agent for address, agent in self.agents.items() if agent.trigger_kind}
+
+    # Pydantic runs these three in the order in which they stand.
+
     @model_validator(mode="after")
-    def _settle_names_and_paths(self) -> Self:
-        folder = self.config.parent if self.config else Path.cwd()
-        agents: dict[str, AgentSettings] = {}
+    def _key_agents_by_address(self) -> Self:
+        by_address: dict[str, AgentSettings] = {}
         for name, agent in self.agents.items():
             try:
-                address = self.operator if _address(name) == OPERATOR else _address(name)
+                address = _address(name)
             except ValueError as error:
                 raise ValueError(f"`agents.{one_line(name)}`: {error}") from None
-            if address in agents:
+            if address == OPERATOR:  # [agents.operator] is for whoever has that role
+                address = self.operator
+            if address in by_address:
                 raise ValueError(f"`agents.{name}` lists {address} a second time")
+            by_address[address] = agent
+        self.agents = by_address
+        return self
+
+    @model_validator(mode="after")
+    def _resolve_paths(self) -> Self:
+        folder = self.config.parent if self.config else Path.cwd()
+        self.home = folder / self.home.expanduser()
+        for agent in self.agents.values():
             agent.cwd = folder / (agent.cwd or Path()).expanduser()
-            agents[address] = agent
-        self.agents, self.home = agents, folder / self.home.expanduser()
-        taken = {bare(name) for name in (*agents, self.operator, OPERATOR, ME, WORKER, "")}
-        for address, agent in agents.items():
+        return self
+
+    @model_validator(mode="after")
+    def _check_aliases(self) -> Self:
+        taken = {bare(name) for name in (*self.agents, self.operator, OPERATOR, ME, WORKER, "")}
+        for address, agent in self.agents.items():
             for alias in agent.aliases:
-                if (bare(alias) in taken and bare(alias) != bare(address)) or is_broadcast(alias):
-                    raise ValueError(f"`agents.{address[1:]}.aliases`: {cite(alias)} is reserved or already in use")
+                is_own_name = bare(alias) == bare(address)
+                is_taken = bare(alias) in taken and not is_own_name
+                if is_taken or is_broadcast(alias):
+                    key = f"agents.{address.removeprefix('@')}.aliases"
+                    raise ValueError(f"`{key}`: {cite(alias)} is reserved or already in use")
                 taken.add(bare(alias))
         return self
 
-    def policy(self) -> Policy:
-        aliases = {alias: address for address, agent in self.agents.items() for alias in agent.aliases}
-        limits = {address: agent.max_episodes_per_day for address, agent in self.agents.items()}
-        return Policy(Roster(self.operator, self.agents, aliases), self.timing, limits)
 
-    def triggers(self) -> dict[str, AgentSettings]:
-        return {address: agent for address, agent in self.agents.items() if agent.has_trigger}
+# --- Loading
+
+
+class _Override(NamedTuple):
+    value: Any
+    origin: str  # where the user gave it, for an error to point at
 
 
 def load(config: Path | str | None = None, **flags: Any) -> Settings:
-    """Read the settings. Flags that are None are not given."""
-    named = config or os.environ.get("WAKELINE_CONFIG")
-    path = Path(named or CONFIG_FILE).expanduser().absolute()
-    values = _read(path) | {"config": path} if named or path.exists() else {}
-    origins: dict[str, str] = {}
-    for name in Settings.model_fields:
-        variable = f"WAKELINE_{name.upper()}"
-        if flags.get(name) is not None:
-            values[name], origins[name] = flags[name], "The command line"
-        elif name not in _NOT_IN_ENVIRONMENT and (text := os.environ.get(variable, "").strip()):
-            values[name], origins[name] = text, variable
-    if "home" in origins:
+    """Read the settings.
+
+    `config` is the file. Without it, WAKELINE_CONFIG names the file, or else wakeline.toml is read if it is here.
+    `flags` are top-level settings; one that is None counts as not given.
+
+    Raises `UsageError`, which names the first mistake and where it was made.
+    """
+    named_file = config or os.environ.get("WAKELINE_CONFIG")
+    path = Path(named_file or defaults.CONFIG_FILE).expanduser().absolute()
+    values: dict[str, Any] = {}
+    if named_file or path.exists():
+        values = _read_file(path)
+        values["config"] = path
+
+    overrides = _overrides(flags)
+    for name, override in overrides.items():
+        values[name] = override.value
+    if "home" in overrides:  # given outside the file, so it is relative to the current folder
         values["home"] = Path(values["home"]).expanduser().absolute()
+
     try:
         return Settings.model_validate(values)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        origin = origins.get(str(error["loc"][0]), path) if error["loc"] else path
-        raise UsageError(f"{origin}: {_explained(error['loc'], error['type'], error['msg'])}") from None
+        location = error["loc"]
+        origin = str(path)
+        if location and location[0] in overrides:
+            origin = overrides[str(location[0])].origin
+        raise UsageError(f"{origin}: {_explain(location, error['type'], error['msg'])}") from None
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_file(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -147,15 +208,35 @@ def _read(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not valid TOML: {error}.") from None
 
 
-def _explained(location: tuple[int | str, ...], kind: str, message: str) -> str:
-    key = one_line(".".join(map(str, location)))
-    if kind == "extra_forbidden":
-        known = [*Settings.model_fields, *AgentSettings.model_fields, *Timing.model_fields]
-        close = difflib.get_close_matches(str(location[-1]).lower(), known, n=1)
-        if close and close[0] == location[-1]:
-            return f"`{key}` is in the wrong section; top-level keys stand above the first [section]."
-        return f"`{key}` is not a setting" + (f"; did you mean `{close[0]}`?" if close else ".")
-    if kind == "list_type":
+def _overrides(flags: dict[str, Any]) -> dict[str, _Override]:
+    overrides = {}
+    for name in Settings.model_fields:
+        variable = f"WAKELINE_{name.upper()}"
+        text = os.environ.get(variable, "").strip()
+        if flags.get(name) is not None:
+            overrides[name] = _Override(flags[name], "The command line")
+        elif text and name not in _NOT_IN_ENVIRONMENT:
+            overrides[name] = _Override(text, variable)
+    return overrides
+
+
+def _explain(location: tuple[int | str, ...], error_type: str, message: str) -> str:
+    """Put one of pydantic's errors in the words of someone who is editing the file."""
+    key = one_line(".".join(str(part) for part in location))
+    if error_type == "extra_forbidden":
+        return _explain_unknown_key(key, str(location[-1]))
+    if error_type == "list_type":
         return f'`{key}` must be a list, as in {location[-1]} = ["first", "second"].'
     message = message.removeprefix("Value error, ")
-    return f"`{key}`: {message}." if key else f"{message}."
+    if key:
+        return f"`{key}`: {message}."
+    return f"{message}."  # a check of the whole file, whose message names the key
+
+
+def _explain_unknown_key(key: str, name: str) -> str:
+    known = [*Settings.model_fields, *AgentSettings.model_fields, *Timing.model_fields]
+    if name in known:
+        return f"`{key}` is in the wrong section; top-level keys stand above the first [section]."
+    if similar := difflib.get_close_matches(name.lower(), known, n=1):
+        return f"`{key}` is not a setting; did you mean `{similar[0]}`?"
+    return f"`{key}` is not a setting."
