@@ -1,51 +1,99 @@
-"""A digest for a person's phone."""
+"""A digest for a person: short, with a link to the console, and safe to post in a chat."""
 
 import json
 import re
 from urllib.parse import urlencode
 
+from wakeline.digests.blocker import blocker_lines
 from wakeline.digests.prompt import headline, next_step, quote
 from wakeline.text import clip, printable
-from wakeline.wakes.run import Run
 from wakeline_contracts.addresses import WORKER
 from wakeline_contracts.digest import Digest
-from wakeline_contracts.ping import Ping
+from wakeline_contracts.ping import Blocker, Ping
 
+_LONGEST_TITLE = 150
 _LONGEST_QUOTE = 1_000
+# These read as sentences under the headline, and a phone has little room.
+_FIELDS_WITHOUT_LABEL = ("summary", "requested_input")
 # Chat services read these as mentions and as links under another name.
-_CHAT_MARKUP = re.compile(r"<(?=[!@#]|\w+:)|@(?=(?:everyone|here|channel|all|room)\b)|\](?=\()")
+_CHAT_MARKUP = re.compile(
+    r"""
+      <(?=[!@#]|\w+:)                            # <!channel>, <@user>, <#room> and <https://there|here>
+    | @(?=(?:everyone|here|channel|all|room)\b)
+    | \](?=\()                                   # [here](https://there)
+    """,
+    re.VERBOSE,
+)
 
 
 def title(digest: Digest) -> str:
+    """Return the headline of the first ping, and how many follow it. The digest must not be empty."""
+    first = _inert(clip(headline(digest.pings[0]), _LONGEST_TITLE))
     others = len(digest.pings) - 1
-    return _inert(clip(headline(digest.pings[0]), 150)) + f" (+{others} more)" * (others > 0)
+    if others:
+        return f"{first} (+{others} more)"
+    return first
 
 
-def render(run: Run) -> str:
-    return "\n\n".join(_section(ping, run.swarm.settings.console_url) for ping in run.digest.pings) + "\n"
+def render(digest: Digest, console_url: str | None) -> str:
+    """Return one paragraph for each ping. Without a `console_url`, a command to type takes the place of the link."""
+    return "\n\n".join(_paragraph(ping, console_url) for ping in digest.pings) + "\n"
 
 
-def _section(ping: Ping, console_url: str | None) -> str:
-    said = ["" if ping.origin == WORKER else ping.subject, ping.body]
+def _paragraph(ping: Ping, console_url: str | None) -> str:
+    lines = [_inert(headline(ping))]
+    if ping.detail:
+        lines.append(_inert(printable(ping.detail)))
+    if words := _quotable_words(ping):
+        lines.append(_inert(quote(words)))
+    if link := _console_link(ping, console_url):
+        lines.append(link)
+    elif step := next_step(ping):
+        lines.append(_inert(step))
+    return "\n".join(lines)
+
+
+def _quotable_words(ping: Ping) -> str:
+    """Return what the ping says, blocker first, with nothing said twice."""
+    from_agent = ping.origin != WORKER
+    passages = []
     if ping.blocker:
-        said = [ping.blocker.summary, ping.blocker.requested_input or "", *said]
+        passages += _blocker_passages(ping.blocker)
+    if from_agent:  # the worker's subject is already the headline
+        passages.append(ping.subject)
+    passages.append(ping.body)
+
     # What is cut can be read in the task's history or the dead letter. Plain mail is kept nowhere else.
     if ping.task or ping.kind == "refused":
-        said = [clip(text, _LONGEST_QUOTE) for text in said]
-    elif ping.extra and ping.origin != WORKER:
-        said.append(json.dumps(ping.extra, ensure_ascii=False))
-    words = "\n".join(dict.fromkeys(text.strip() for text in said if text.strip()))
-    lines = [headline(ping), printable(ping.detail or ""), words and quote(words)]
-    return "\n".join(filter(None, (*map(_inert, lines), _link(ping, console_url) or _inert(next_step(ping) or ""))))
+        passages = [clip(passage, _LONGEST_QUOTE) for passage in passages]
+    elif from_agent and ping.extra:
+        passages.append(json.dumps(ping.extra, ensure_ascii=False))
+
+    distinct = dict.fromkeys(passage.strip() for passage in passages)
+    return "\n".join(passage for passage in distinct if passage)
 
 
-def _link(ping: Ping, console_url: str | None) -> str | None:
+def _blocker_passages(blocker: Blocker) -> list[str]:
+    passages = []
+    for line in blocker_lines(blocker):
+        if line.field in _FIELDS_WITHOUT_LABEL:
+            passages.append(line.text)
+        else:
+            passages.append(f"{line.label}: {line.text}")
+    return passages
+
+
+def _console_link(ping: Ping, console_url: str | None) -> str | None:
     if not console_url:
         return None
+    console = console_url.rstrip("/")
     if ping.task:
-        return f"{console_url.rstrip('/')}/task?{urlencode({'id': ping.task.id})}"
-    return f"{console_url.rstrip('/')}/" if ping.origin == WORKER else None
+        return f"{console}/task?{urlencode({'id': ping.task.id})}"
+    if ping.origin == WORKER:
+        return f"{console}/"
+    return None  # plain mail has no page
 
 
 def _inert(text: str) -> str:
+    """Break chat markup with a space that nobody sees, so that an agent cannot page a channel or disguise a link."""
     return _CHAT_MARKUP.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)

@@ -1,7 +1,8 @@
-"""Chooses the pings that make up one digest."""
+"""Chooses the pings that make up one digest. Nothing here removes a ping: only an acknowledgement does."""
 
 import time
 from collections.abc import Callable
+from enum import IntEnum
 
 from wakeline.digests.prompt import ping_section
 from wakeline.store import lookups, queues
@@ -13,65 +14,117 @@ from wakeline_contracts.digest import Brief, Digest, QueuedPing
 MOST_CHARS = 48_000
 _MOST_PINGS = 200
 _MOST_BYTES = 4 * 1024 * 1024
+_DISTRESS_KINDS = ("blocked", "failed", "refused", "deadlock", "message")
+
+
+class _Rank(IntEnum):
+    """The order in which pings get a place in a digest."""
+
+    DISTRESS = 0
+    WAKING = 1
+    QUIET = 2
 
 
 def collect(store: Store, agent: str, attempt: int = 1, most_chars: int = MOST_CHARS) -> Digest:
-    """Take distress, then other waking pings, then quiet ones, for as long as they fit. The first always does."""
-    chosen = _most_pressing(store, agent)
-    raw, depth = queues.pings(store, agent, [head.id for head in chosen])
-    found = [QueuedPing.model_validate_json(b'{"id":"%s",%s' % (name.encode(), ping[1:])) for name, ping in raw.items()]
-    task_ids = list(dict.fromkeys(ping.task.id for ping in found if ping.task))
-    entries = dict(zip(task_ids, lookups.history(store, [(task_id, 0) for task_id in task_ids]), strict=True))
+    """Return the agent's digest.
 
-    pings: list[QueuedPing] = []
-    briefs: dict[str, Brief] = {}
-    for ping in found:
-        task_id = ping.task.id if ping.task else ""
-        entry = None if task_id in briefs else entries.get(task_id)
-        brief = Brief(subject=entry.subject, body=entry.body) if entry else None
-        most_chars -= len(ping_section(ping, brief))
-        if pings and most_chars < 0:
-            break
-        pings.append(ping)
-        if brief:
-            briefs[task_id] = brief
-    ranks = {head.id: _rank(head) for head in chosen}
-    pings.sort(key=lambda ping: (ranks[ping.id] > 0, id_parts(ping.id)))
-    return Digest(agent=agent, attempt=attempt, pings=pings, briefs=briefs, remaining=depth - len(pings))
+    It takes distress, then other waking pings, then quiet ones, for as long as their text fits in `most_chars`. The
+    first always fits, or one long ping would stop the queue for good.
+    """
+    heads = _most_pressing(store, agent)
+    stored, queue_length = queues.pings(store, agent, [head.id for head in heads])
+    candidates = [_with_id(ping_id, raw) for ping_id, raw in stored.items()]
+    briefs = _briefs(store, candidates)
+    pings = _those_that_fit(candidates, briefs, most_chars)
+    briefs_shown = {task_id: briefs[task_id] for task_id in _task_ids(pings) if task_id in briefs}
+
+    # Distress is read first. The rest is read as it arrived, waking or quiet, so that a conversation stays in order.
+    distress = {head.id for head in heads if _rank(head) is _Rank.DISTRESS}
+    pings.sort(key=lambda ping: (ping.id not in distress, id_parts(ping.id)))
+    return Digest(agent=agent, attempt=attempt, pings=pings, briefs=briefs_shown, remaining=queue_length - len(pings))
 
 
 def wait_for_waking_ping(store: Store, agent: str, seconds: float, stopped: Callable[[], bool]) -> None:
-    deadline, seen = time.monotonic() + seconds, "0-0"
+    """Return once the agent has a waking ping, `seconds` have passed, or `stopped()` is true."""
+    deadline = time.monotonic() + seconds
+    last_seen = "0-0"
     while not stopped():
-        for head in queues.heads(store, agent, seen):
+        for head in queues.heads(store, agent, last_seen):
             if head.wake:
                 return
-            seen = head.id
-        if (left := deadline - time.monotonic()) <= 0:
+            last_seen = head.id
+        seconds_left = deadline - time.monotonic()
+        if seconds_left <= 0:
             return
-        if first := queues.wait_for_ping(store, agent, seen, left, stopped):
-            if first.wake:
-                return
-            seen = first.id
+        # Waiting from `last_seen`, and not from now, catches a ping that came after the scan above.
+        arrival = queues.wait_for_ping(store, agent, last_seen, seconds_left, stopped)
+        if arrival is None:
+            continue
+        if arrival.wake:
+            return
+        last_seen = arrival.id
 
 
 def _most_pressing(store: Store, agent: str) -> list[Head]:
-    by_rank: tuple[list[Head], ...] = ([], [], [])
+    """Choose by heads alone, so that a long queue is never loaded whole."""
+    by_rank: dict[_Rank, list[Head]] = {rank: [] for rank in _Rank}
     for head in queues.heads(store, agent):
-        if len(peers := by_rank[_rank(head)]) < _MOST_PINGS:
+        peers = by_rank[_rank(head)]
+        if len(peers) < _MOST_PINGS:
             peers.append(head)
-        if len(by_rank[0]) == _MOST_PINGS:
-            break
-    chosen, size = [], 0
-    for head in [head for peers in by_rank for head in peers][:_MOST_PINGS]:
-        if size > _MOST_BYTES:
-            break
+        if len(by_rank[_Rank.DISTRESS]) == _MOST_PINGS:
+            break  # nothing later could win a place
+
+    ranked = [head for rank in _Rank for head in by_rank[rank]]
+    chosen = []
+    size = 0
+    for head in ranked[:_MOST_PINGS]:
         chosen.append(head)
         size += head.size
+        if size > _MOST_BYTES:
+            break
     return chosen
 
 
-def _rank(head: Head) -> int:
+def _rank(head: Head) -> _Rank:
     if not head.wake:
-        return 2
-    return 0 if head.priority == "high" and head.kind in ("blocked", "failed", "refused", "deadlock", "message") else 1
+        return _Rank.QUIET
+    if head.priority == "high" and head.kind in _DISTRESS_KINDS:
+        return _Rank.DISTRESS
+    return _Rank.WAKING
+
+
+def _with_id(ping_id: str, raw: bytes) -> QueuedPing:
+    """A stored ping does not hold its entry id. Splicing that into the JSON saves parsing it twice."""
+    members = raw.removeprefix(b"{")
+    return QueuedPing.model_validate_json(b'{"id":"%s",%s' % (ping_id.encode(), members))
+
+
+def _task_ids(pings: list[QueuedPing]) -> list[str]:
+    return list(dict.fromkeys(ping.task.id for ping in pings if ping.task))
+
+
+def _briefs(store: Store, pings: list[QueuedPing]) -> dict[str, Brief]:
+    """Return the first message of each task that the pings name, if its history is still kept."""
+    task_ids = _task_ids(pings)
+    first_entries = lookups.history(store, [(task_id, 0) for task_id in task_ids])
+    briefs = {}
+    for task_id, entry in zip(task_ids, first_entries, strict=True):
+        if entry:
+            briefs[task_id] = Brief(subject=entry.subject, body=entry.body)
+    return briefs
+
+
+def _those_that_fit(candidates: list[QueuedPing], briefs: dict[str, Brief], most_chars: int) -> list[QueuedPing]:
+    briefs_to_count = dict(briefs)
+    fitting: list[QueuedPing] = []
+    chars = 0
+    for ping in candidates:
+        brief = None
+        if ping.task:
+            brief = briefs_to_count.pop(ping.task.id, None)  # a prompt shows each brief once
+        chars += len(ping_section(ping, brief))
+        if fitting and chars > most_chars:
+            break
+        fitting.append(ping)
+    return fitting

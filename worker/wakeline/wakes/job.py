@@ -1,4 +1,4 @@
-"""The function that an RQ job names, for a stock `rq worker -S json`."""
+"""The function that an RQ job names, for a stock `rq worker -S json`. Queued jobs hold its name, so it cannot move."""
 
 import threading
 
@@ -8,15 +8,18 @@ from wakeline import settings
 from wakeline.client.swarm import Swarm
 from wakeline.store.redis.connection import url_of
 from wakeline.wakes.episode import run_episode
+from wakeline.wakes.triggers import trigger_for
 
 
 def episode(swarm_name: str, agent: str) -> None:
-    """What runs comes from this host's wakeline.toml, never from the job."""
-    own = settings.load(swarm=swarm_name)
-    if not own.redis_url and (job := get_current_job()):
-        own.redis_url = url_of(job.connection)
-    swarm = Swarm.open(own)
+    """Run the agent's episode if it is due one. What runs comes from this host's wakeline.toml, never from the job."""
+    host_settings = settings.load(swarm=swarm_name)
+    job = get_current_job()
+    if job and not host_settings.redis_url:
+        host_settings.redis_url = url_of(job.connection)  # the server that `rq worker --url` was given
+    trigger = trigger_for(host_settings.agents.get(agent, settings.AgentSettings()))
+    swarm = Swarm.open(host_settings)
     try:
-        run_episode(swarm, agent, own.agents.get(agent) or settings.AgentSettings(), threading.Event())
+        run_episode(swarm, agent, trigger, shutdown=threading.Event())  # never set: RQ stops a job in its own way
     finally:
         swarm.store.close()

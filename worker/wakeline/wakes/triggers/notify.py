@@ -1,29 +1,68 @@
-"""The notification trigger: Slack, ntfy, e-mail and the other services that Apprise knows."""
+"""The notification trigger: Slack, ntfy, e-mail and the other services that Apprise knows.
 
-import apprise
+Apprise is slow to import and many hosts never need it, so it is imported where it is used.
+"""
 
+from pydantic import Field
+
+from wakeline import defaults
 from wakeline.digests import chat
-from wakeline.wakes.run import Result, Run
-
-_TIMEOUT = 60.0
-
-
-def problem_with(urls: list[str]) -> str | None:
-    for number, url in enumerate(urls, start=1):
-        if not apprise.Apprise.instantiate(url):
-            return f"Entry {number} of `notify` is not a URL that Apprise knows."  # the URL itself is a secret
-    return None
+from wakeline.settings import AgentSettings
+from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode, TriggerSettings
 
 
-def notify(run: Run, urls: list[str]) -> Result:
-    """It succeeds if any service takes it: trying again would repeat it on those that did."""
-    if problem := problem_with(urls):
-        return Result("cannot-start", problem)
-    title, body, failed = chat.title(run.digest), chat.render(run), []
-    for service in filter(None, map(apprise.Apprise.instantiate, urls)):
-        service.overflow_mode = apprise.OverflowMode.SPLIT
-        timeout = run.trigger.timeout or _TIMEOUT
-        if not apprise.Apprise(service).notify(body, title, body_format=apprise.NotifyFormat.TEXT, timeout=timeout):
-            failed.append(str(service.service_name))
-    error = f"{' and '.join(failed)} did not take the notification." if failed else ""
-    return Result("failed" if len(failed) == len(urls) else "succeeded", error)
+class NotifySettings(TriggerSettings):
+    """The services' Apprise URLs, and how long to wait for each."""
+
+    notify: list[str] = Field(repr=False)
+    timeout: float = defaults.NOTIFY_TIMEOUT
+
+
+class NotifyTrigger:
+    """Sends the digest to a person, through every service that is listed."""
+
+    digest_chars = 6_000  # it is read on a phone
+    answers_for_tasks = False
+
+    def __init__(self, agent: AgentSettings) -> None:
+        self._settings = NotifySettings.of(agent)
+
+    def problem(self) -> str | None:
+        """Say which URL Apprise does not know. It is named by its place, since the URL itself is a secret."""
+        import apprise
+
+        for number, url in enumerate(self._settings.notify, start=1):
+            if not apprise.Apprise.instantiate(url):
+                return f"Entry {number} of `notify` is not a URL that Apprise knows."
+        return None
+
+    def run(self, episode: RunningEpisode) -> EpisodeResult:
+        """Notify each service. It succeeds if any takes the message: a retry would repeat it on those that did."""
+        if problem := self.problem():
+            return EpisodeResult("cannot-start", problem)
+        title = chat.title(episode.digest)
+        body = chat.render(episode.digest, episode.swarm.settings.console_url)
+        failed = self._send(title, body)
+        if not failed:
+            return EpisodeResult("succeeded")
+        error = f"{' and '.join(failed)} did not take the notification."
+        if len(failed) < len(self._settings.notify):
+            return EpisodeResult("succeeded", error)
+        return EpisodeResult("failed", error)
+
+    def _send(self, title: str, body: str) -> list[str]:
+        """Return the names of the services that did not take it."""
+        import apprise
+
+        failed = []
+        for url in self._settings.notify:
+            service = apprise.Apprise.instantiate(url)
+            if not service:
+                continue  # `problem` has ruled this out
+            service.overflow_mode = apprise.OverflowMode.SPLIT  # a long text goes in parts, so that none is cut off
+            taken = apprise.Apprise(service).notify(
+                body, title, body_format=apprise.NotifyFormat.TEXT, timeout=self._settings.timeout
+            )
+            if not taken:
+                failed.append(str(service.service_name))
+        return failed

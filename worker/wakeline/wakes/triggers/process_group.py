@@ -1,4 +1,8 @@
-"""A command in a process group that cannot outlive its trigger or its lease."""
+"""A command in a process group that cannot outlive its trigger host or its lease.
+
+A host that is killed or frozen cannot stop anything, so the group is led by a separate process, `watchdog.py`. It is
+started before the command, which therefore never runs unwatched.
+"""
 
 import os
 import signal
@@ -12,11 +16,14 @@ from typing import IO, Self
 from wakeline.text import printable
 
 _WATCHDOG = [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py"))]
-_OUTPUT_KEPT = 4_000
+_OUTPUT_KEPT = 4_000  # bytes
 
 
 class ProcessGroup:
+    """A group that is killed at the end of a `with` block, or at its deadline if that comes first."""
+
     def __init__(self, deadline: float) -> None:
+        """`deadline` is a time on the monotonic clock."""
         self._watchdog = subprocess.Popen(
             _WATCHDOG,
             stdin=subprocess.PIPE,
@@ -50,6 +57,7 @@ class ProcessGroup:
     def start(
         self, command: list[str], cwd: Path | None, env: dict[str, str], stdin: IO[bytes]
     ) -> subprocess.Popen[bytes]:
+        """Start the command in the group. Raises `OSError` if it cannot be run."""
         self._process = subprocess.Popen(
             command,
             cwd=cwd,
@@ -60,20 +68,23 @@ class ProcessGroup:
             bufsize=0,
             process_group=self._watchdog.pid,
         )
-        self._reader = threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True)
+        # The pipe is drained all the time, or a command that prints much would block on it.
+        self._reader = threading.Thread(target=self._keep_tail, args=(self._process.stdout,), daemon=True)
         self._reader.start()
         return self._process
 
     def extend(self, deadline: float) -> None:
+        """Give the watchdog a new deadline. It may be called from any thread, even after the group has ended."""
         with suppress(OSError, ValueError):  # the group is already gone
             if self._watchdog.stdin:
                 self._watchdog.stdin.write(b"%f\n" % deadline)
 
     def signal(self, number: signal.Signals) -> None:
+        """Send a signal to every process that is left in the group."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._watchdog.pid, number)
 
-    def _read(self, pipe: IO[bytes]) -> None:
+    def _keep_tail(self, pipe: IO[bytes]) -> None:
         with pipe:
             while chunk := pipe.read(65_536):
                 self._tail = (self._tail + chunk)[-_OUTPUT_KEPT:]

@@ -1,4 +1,4 @@
-"""Leads an episode's process group, and kills it when the trigger dies, freezes or loses its lease.
+"""Leads an episode's process group, and kills it when the trigger host dies, freezes or loses its lease.
 
 Standard input carries deadlines on the machine's monotonic clock, one a line. It runs as a script, without
 site-packages, so it may import only the standard library.
@@ -9,14 +9,24 @@ import select
 import signal
 import time
 
+_STDIN = 0
+_OWN_GROUP = 0
+
 
 def watch() -> None:
-    for name in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGTTIN, signal.SIGTTOU):
-        signal.signal(name, signal.SIG_IGN)
-    while lines := os.read(0, 4096).split():
-        if not select.select([0], [], [], max(float(lines[-1]) - time.monotonic(), 0))[0]:
-            break
-    os.killpg(0, signal.SIGKILL)
+    """Wait until a deadline passes with no later one sent, or standard input closes. Then kill the group."""
+    # These are sent to the whole group, and the watchdog must outlast a command that ignores them.
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGTTIN, signal.SIGTTOU):
+        signal.signal(number, signal.SIG_IGN)
+    while True:
+        deadlines = os.read(_STDIN, 4096).split()
+        if not deadlines:
+            break  # the host is dead
+        seconds_left = max(float(deadlines[-1]) - time.monotonic(), 0)
+        readable, _, _ = select.select([_STDIN], [], [], seconds_left)
+        if not readable:
+            break  # the host is frozen, or cannot renew the lease
+    os.killpg(_OWN_GROUP, signal.SIGKILL)
 
 
 if __name__ == "__main__":
