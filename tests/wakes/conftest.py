@@ -2,6 +2,7 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -39,3 +40,30 @@ def hosted(make_live):
 
         yield make
         stop.set()
+
+
+@pytest.fixture
+def receiver():
+    """Answers with the statuses in `replies`, then with 200. A status of None never answers."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            server.requests.append((self.path, dict(self.headers), body))
+            if status := server.replies.pop(0) if server.replies else 200:
+                self.send_response(status)
+                self.send_header("Location", "/elsewhere")
+                self.end_headers()
+            else:
+                self.rfile.read()
+
+        do_GET = do_POST
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.replies, server.address = [], [], f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
