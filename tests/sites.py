@@ -4,7 +4,7 @@ import threading
 import httpx
 import pytest
 
-from wakeline.store import tokens
+from wakeline import Operator
 from wakeline.web.app import serve
 
 
@@ -13,7 +13,7 @@ class Site:
         self.live, self.url = live, url
 
     def token(self, agent):
-        return tokens.create(self.live.store, agent)[0]
+        return Operator(swarm=self.live).tokens.create(agent).token
 
     def caller(self, agent=None):
         headers = {"Authorization": f"Bearer {self.token(agent)}"} if agent else {}

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from secrets import token_hex
 
 import pytest
@@ -37,6 +38,21 @@ def test_a_task_lives_through_the_shell(live):
     }.items():
         assert text in results[index].out
     assert kinds(live, "@builder") == []
+
+
+def test_a_blocker_shows_under_its_labels_with_further_lines_indented(live):
+    Client(swarm=live).send(block(blocker={"summary": "No region.\nNone at all.", "retry": "Tomorrow."}))
+    assert wakeline(live, "blocked").out.splitlines()[1:5] == [
+        "    What is wrong: No region.",
+        "                   None at all.",
+        "    The question:  Name the region.",
+        "    When to retry: Tomorrow.",
+    ]
+
+
+def test_the_commands_are_defined_without_importing_redis_or_pydantic():
+    script = "import sys, wakeline.cli; wakeline.cli.build(); print(*{'redis', 'pydantic'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.split() == []
 
 
 def test_exit_codes_tell_the_outcomes_apart(live, server):

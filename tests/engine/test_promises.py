@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from tests.talk import BLOCKER, add, dead, pings, queues
-from wakeline.client import operator as oversight
 from wakeline.engine.worker import Worker
 from wakeline.store import lookups
 from wakeline.store.redis.link import Store
@@ -96,7 +95,7 @@ class Conversation(RuleBasedStateMachine):
     @rule(which=st.integers(0, 100))
     def send_again(self, which):
         envelope = self.sent[which % len(self.sent)] if self.sent else None
-        if envelope and oversight.explain_message(self.swarm, envelope["messageId"])[-1].outcome == "delivered":
+        if envelope and self.swarm.operator_client().messages.explain(envelope["messageId"])[-1].outcome == "delivered":
             before = outcome(self.swarm)
             assert self.send(envelope).outcome == "duplicate"
             assert outcome(self.swarm) == before
@@ -110,11 +109,11 @@ class Conversation(RuleBasedStateMachine):
         for task in waiting.values():
             (raised,) = lookups.history(self.swarm.store, [(task.id, task.block.entry)])
             assert task.id in woken_for or raised.sender == "@operator"
-        assert {task.id for task in oversight.blocked(self.swarm).tasks} == set(waiting)
+        assert {task.id for task in self.swarm.operator_client().tasks.blocked().tasks} == set(waiting)
 
     @invariant()
     def every_message_is_counted(self):
-        assert sum(oversight.status(self.swarm).outcomes.values()) == len(self.sent)
+        assert sum(self.swarm.operator_client().stats.status().outcomes.values()) == len(self.sent)
 
     def teardown(self):
         for batch_size in (2, 5, 512):

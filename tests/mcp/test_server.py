@@ -10,6 +10,7 @@ from tests.processes import WAKELINE
 from tests.talk import BLOCKER, env_for, kinds, pings
 from wakeline import Client
 from wakeline.mcp.tools import TOOLS
+from wakeline_contracts.envelope import BlockerReport
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
@@ -54,6 +55,12 @@ def test_the_official_client_drives_a_block_to_the_operator_and_reads_the_answer
 
 def test_the_tools_cost_few_tokens():
     assert len(json.dumps([tool.model_dump(exclude_none=True) for tool in TOOLS])) < 4_000
+
+
+def test_the_tools_offer_every_key_of_a_blocker_each_with_one_type():
+    offered = TOOLS[1].input_schema["properties"]["blocker"]["properties"]
+    assert list(offered) == list(BlockerReport.model_json_schema()["properties"])
+    assert (offered["retry"], offered["waitingOn"]["items"]) == ({"type": "string"}, {"type": "string"})
 
 
 def test_a_blockers_keys_are_taken_from_the_top_level_too(site):

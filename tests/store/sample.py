@@ -9,7 +9,6 @@ from pathlib import Path
 
 from tests.processes import Server
 from tests.talk import add, assign, block, mail, move, send
-from wakeline.client import operator as oversight
 from wakeline.digests import select
 from wakeline.rules.records import Episode
 from wakeline.store import leases, meta, tokens
@@ -46,20 +45,20 @@ def live_a_little(swarm):
         leases.finish(swarm.store, claim, Episode(claim.started_at, 1, "host", ending, output="Bye."), handled)
     swarm.advance(minutes=16)
     leases.claim(swarm.store, "@builder", 3_600_000, "host")
-    oversight.pause(swarm, "@writer")
+    swarm.operator_client().agents.pause("@writer")
     return tokens.create(swarm.store, "@builder", "laptop")[0]
 
 
 def shown(swarm):
     """What users can see of it, without what depends on the present time."""
-    operator = swarm.client("@operator")
+    operator = swarm.operator_client()
     views = [
         *(operator.task(task_id) for task_id in TASKS),
         *(ping for agent in AGENTS for ping in swarm.pings(agent)),
         *swarm.dead_letters(),
-        *oversight.blocked(swarm).distress,
-        *oversight.explain_message(swarm, "m-1"),
-        *(episode for agent in oversight.explain_agents(swarm, ["@lead", "@qa"]) for episode in agent.episodes),
+        *operator.tasks.blocked().distress,
+        *operator.messages.explain("m-1"),
+        *(episode for agent in ("@lead", "@qa") for episode in operator.agents.explain(agent).episodes),
     ]
     return [view.model_dump(mode="json", by_alias=True) for view in views]
 

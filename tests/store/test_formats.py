@@ -6,7 +6,6 @@ import pytest
 
 from tests.store.sample import DATA, restore, shown
 from tests.talk import kinds, mail, move, pings, send
-from wakeline.client import operator as oversight
 from wakeline.store import tokens
 from wakeline.store.keys import FORMAT
 from wakeline.store.redis.link import Store
@@ -33,7 +32,7 @@ def test_it_shows_all_that_it_showed(swarm, sample):
 
 def test_tokens_pauses_and_leases_still_hold(swarm, sample):
     assert tokens.find(swarm.store, sample["token"]).agent == "@builder"
-    agents = oversight.explain_agents(swarm, ["@writer", "@builder"])
+    agents = [swarm.operator_client().agents.explain(name) for name in ("@writer", "@builder")]
     assert [agent.standing for agent in agents] == ["paused", "running"]
 
 

@@ -1,4 +1,4 @@
-"""Wakeline wakes only the agents who can act. `Client` and `AsyncClient` are the way in."""
+"""Wakeline wakes only the agents who can act. `Client`, `AsyncClient` and `Operator` are the way in."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,12 +8,14 @@ from wakeline.errors import NotFound, RedisFull, Refused, Unreachable, UsageErro
 if TYPE_CHECKING:
     from wakeline.client.agent import Client
     from wakeline.client.aio import AsyncClient
+    from wakeline.client.operator import Operator
     from wakeline.client.views import Queued
 
 __all__ = [
     "AsyncClient",
     "Client",
     "NotFound",
+    "Operator",
     "Queued",
     "RedisFull",
     "Refused",
@@ -22,7 +24,7 @@ __all__ = [
     "WakelineError",
 ]
 
-_LAZY = {"Client": "agent", "AsyncClient": "aio", "Queued": "views"}
+_LAZY = {"Client": "agent", "AsyncClient": "aio", "Operator": "operator", "Queued": "views"}
 
 
 def __getattr__(name: str) -> Any:

@@ -37,7 +37,13 @@ class WrongType(WakelineError):
 
 
 class Refused(WakelineError):
-    """The message was dead-lettered."""
+    """The message was dead-lettered.
+
+    Attributes:
+        reason: Why, as one of the words in docs/refusals.md.
+        detail: The cause and the fix, in a sentence.
+        receipt: The whole receipt.
+    """
 
     def __init__(self, receipt: "Receipt") -> None:
         super().__init__(f"{receipt.reason}: {receipt.detail}")

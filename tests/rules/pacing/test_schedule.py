@@ -3,7 +3,6 @@
 import pytest
 
 from tests.talk import add, assign, block, kinds, mail, move, pings, send
-from wakeline.client import operator as oversight
 from wakeline.digests import select
 from wakeline.engine.worker import Worker
 from wakeline.rules.records import Episode
@@ -34,7 +33,7 @@ def notices(swarm):
 
 
 def standing(swarm, agent="@builder"):
-    return oversight.explain_agents(swarm, [agent])[0].standing
+    return swarm.operator_client().agents.explain(agent).standing
 
 
 def test_mail_waits_for_a_lull_but_not_for_ever(make_swarm):
@@ -109,7 +108,7 @@ def test_resume_lifts_a_hold(make_swarm):
     swarm = make_swarm(timing={"hold_after": 1})
     send(swarm, urgent())
     episode(swarm, "failed")
-    oversight.resume(swarm, "@builder")
+    swarm.operator_client().agents.resume("@builder")
     swarm.run()
     assert episode(swarm) == 2
 
@@ -171,7 +170,7 @@ def test_the_daily_limit_holds_all_but_the_operators_mail(make_swarm):
 
 def test_a_pause_keeps_pings_ends_by_itself_and_spares_the_operator(swarm):
     send(swarm, urgent(), block("8", "@qa"))
-    oversight.pause(swarm, None, 7_200)
+    swarm.operator_client().agents.pause(None, 7_200)
     assert episode(swarm, agent="@operator")
     assert not claim(swarm)
     swarm.advance(hours=1)

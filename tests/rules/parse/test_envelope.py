@@ -3,7 +3,6 @@ import json
 import pytest
 
 from tests.talk import BLOCKER, assign, block, dead, kinds, mail, move, pings, queues, reasons, send, task
-from wakeline.client import operator as oversight
 
 LIMIT = 1024 * 1024
 
@@ -173,7 +172,7 @@ def test_a_receipt_warns_of_a_recipient_that_never_spoke(swarm):
 
 def test_mail_to_the_worker_is_dropped_but_a_block_to_it_is_heard(swarm):
     send(swarm, mail(to="@wakeline", messageId="m"), block(to="@wakeline"))
-    assert oversight.explain_message(swarm, "m")[0].outcome == "dropped"
+    assert swarm.operator_client().messages.explain("m")[0].outcome == "dropped"
     assert queues(swarm) == {"@builder": ["(blocked)"], "@operator": ["blocked"]}
 
 

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.talk import BLOCKER, assign, block, clear, kinds, mail, move, pings, queues, reasons, send, task
-from wakeline.client import operator as oversight
 from wakeline_contracts.states import STATES
 
 WAITING = {"input-required", "auth-required", "blocked"}
@@ -115,10 +114,10 @@ def test_a_sender_is_told_again_after_fifteen_minutes(swarm):
 
 def test_refused_distress_stays_until_that_sender_is_heard_on_that_task(swarm):
     send(swarm, assign(), move("@builder", "blocked"), move("@builder", "working"), block("8"))
-    assert [distress.task_id for distress in oversight.blocked(swarm).distress] == ["7"]
+    assert [distress.task_id for distress in swarm.operator_client().tasks.blocked().distress] == ["7"]
     assert "refused" not in kinds(swarm, "@builder")
     send(swarm, move("@builder", "failed", task={"blocker": BLOCKER}))
-    assert (oversight.blocked(swarm).distress, kinds(swarm, "@operator")) == ([], ["blocked", "failed"])
+    assert (swarm.operator_client().tasks.blocked().distress, kinds(swarm, "@operator")) == ([], ["blocked", "failed"])
 
 
 def test_the_operators_own_refused_distress_gives_it_one_ping(swarm):

@@ -13,9 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.processes import until
 from tests.talk import assign, block, kinds, mail, move, pings, queues
-from wakeline import Client
-from wakeline.client import operator as oversight
-from wakeline.store import tokens
+from wakeline import Client, Operator
 from wakeline.web.rate import RateLimiter
 
 
@@ -46,7 +44,7 @@ def test_nothing_but_health_is_open_and_a_revoked_token_stops_at_once(site):
     builder = site.caller("@builder")
     paths = {re.sub("{.*}", "1", path) for path in builder.get("/openapi.json").json()["paths"]}
     assert {"/v1/messages", "/v1/inbox", "/v1/a2a"} < paths
-    tokens.revoke(site.live.store, [grant.id for grant in tokens.grants(site.live.store)])
+    Operator(swarm=site.live).tokens.revoke("@builder")
     for caller in (builder, site.caller()):
         every = paths | {"/", "/dead", "/login", "/mcp", "/metrics", "/openapi.json", "/docs"}
         assert {path for path in every if caller.get(path).status_code != 401} == {"/healthz", "/readyz"}
@@ -125,7 +123,7 @@ def test_an_unmodified_a2a_agents_question_reaches_the_operator_each_time(site):
     assert [(p["from"], p["blocker"]["requestedInput"]) for p in pings(site.live, "@operator")] == [
         ("@builder", "Which branch?")
     ]
-    assert oversight.status(site.live).outcomes == {"delivered": 5, "dropped": 1}
+    assert Operator(swarm=site.live).stats.status().outcomes == {"delivered": 5, "dropped": 1}
 
 
 def test_an_a2a_task_with_a_huge_history_still_gets_its_block_through(site):

@@ -5,8 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.talk import assign, block, dead, kinds, mail, move, pings
-from wakeline import Client
-from wakeline.client import operator as oversight
+from wakeline import Client, Operator
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 SCRIPT = "<img src=x onerror='document.title=1'></textarea><script>document.title=1</script>"
@@ -120,4 +119,4 @@ def test_the_cookie_alone_changes_nothing_and_sign_in_redirects_only_within_the_
     for path in ("/pause", "/resume", "/answer", "/dead/discard", "/dead/replay", "/logout"):
         assert caller.post(path, data={"csrf": "guess", "task": "7", "letter": "1-1"}).status_code == 403
     assert caller.post("/v1/messages", json=mail(None)).status_code == 401
-    assert oversight.status(site.live).paused == []
+    assert Operator(swarm=site.live).stats.status().paused == []

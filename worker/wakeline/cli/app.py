@@ -11,10 +11,17 @@ from wakeline.cli import dead, look, run, send, speak, steer, token
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Run": [run.up, run.demo, run.init, run.worker, run.trigger, run.serve, run.mcp],
     "Speak": [
-        *(send.send, speak.assign, speak.start, speak.block, speak.answer),
-        *(speak.done, speak.fail, speak.cancel, speak.retry),
+        send.send,
+        speak.assign,
+        speak.start,
+        speak.block,
+        speak.answer,
+        speak.done,
+        speak.fail,
+        speak.cancel,
+        speak.retry,
     ],
-    "Look": [look.inbox, look.blocked, look.task, look.status, look.explain, steer.doctor],
+    "Look": [look.inbox, look.blocked, look.task, look.status, look.explain, look.doctor],
     "Steer": [steer.pause, steer.resume],
 }
 _EXITS = "Exit codes: 0 done, 1 refused or not found, 2 wrong usage, 3 Redis unreachable, 4 queued with no answer."

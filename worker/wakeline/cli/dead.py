@@ -2,20 +2,22 @@
 
 import json
 import sys
+from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wakeline.cli import output
-from wakeline.cli.options import WAIT, Json, Limit, Page, Wait, open_swarm, point_in_time
-from wakeline.cli.output import clock, indented, say, say_json, table
+from wakeline import defaults
+from wakeline.cli.exits import exit_unless_done
+from wakeline.cli.options import Json, Limit, Page, Wait, open_operator, past_time
+from wakeline.cli.output import clock, describe, indented, say, say_json, table
 from wakeline.errors import NotFound, UsageError
 from wakeline.text import cite, clip
 
 if TYPE_CHECKING:
-    from wakeline.client.dead_letters import Filter
-    from wakeline.client.swarm import Swarm
-    from wakeline.client.views import Letter
+    from wakeline.client.operator import Operator
+    from wakeline.client.operator.dead_letters import Letter, LetterGroup, LetterKey
 
 app = typer.Typer(help="List, show, follow, replay and discard dead letters.", no_args_is_help=True)
 
@@ -42,22 +44,19 @@ def list_letters(
 
     Example: `wakeline dead list --from @builder --since 2h`
     """
-    from wakeline.client import dead_letters
-
-    swarm = open_swarm(context)
-    found = dead_letters.page(swarm, _filter(swarm, sender, reason, since), page, limit)
+    operator = open_operator(context)
+    found = operator.dead_letters.list(page, limit, sender=sender, reason=reason, since=_since(operator, since))
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     if not found.total:
-        return say("No dead letters" + (" match." if sender or reason or since else "."))
-    for spam, heading in ((False, "FAULTS"), (True, "SPAM")):
-        if groups := [group for group in found.groups if group.spam == spam]:
-            rows = ((f"{group.count:,}", group.sender or "unknown", group.reason) for group in groups[:_GROUPS_SHOWN])
-            table((heading, "FROM", "REASON"), rows)
-            say("… and more; narrow it with --from or --reason\n" if len(groups) > _GROUPS_SHOWN else "")
+        say("No dead letters match." if sender or reason or since else "No dead letters.")
+        return
+    _say_groups("FAULTS", [group for group in found.groups if not group.spam])
+    _say_groups("SPAM", [group for group in found.groups if group.spam])
     table(("ID", "WHEN", "FROM", "REASON", "DETAIL"), map(_row, found.letters))
     more = f"; see more with --page {page + 1}" if found.total > page * limit else ""
-    return say(f"\n{found.total:,} in all{more}. `wakeline dead show ID` shows one.")
+    say(f"\n{found.total:,} in all{more}. `wakeline dead show ID` shows one.")
 
 
 @app.command()
@@ -68,33 +67,32 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a dead letter: its bytes, the cause and the fix."""
-    from wakeline.client import dead_letters
-
-    swarm = open_swarm(context)
+    dead_letters = open_operator(context).dead_letters
     if raw:
         if sys.stdout.isatty():
             raise UsageError("The exact bytes could drive this terminal; send them to a file or a pipe.")
-        sys.stdout.buffer.write(dead_letters.stored(swarm, letter_id).envelope)
-        return None
-    letter = dead_letters.show(swarm, letter_id)
+        sys.stdout.buffer.write(dead_letters.raw(letter_id))
+        return
+    letter = dead_letters.show(letter_id)
     if as_json:
-        return say_json(letter)
+        say_json(letter)
+        return
     say(f"{letter.id}  {letter.reason}  from {letter.sender or 'an unknown sender'}  {clock(letter.at)}", bold=True)
     say(f"{letter.detail}\n\nAs sent ({letter.size:,} bytes; --raw gives them exactly):")
     say(indented(clip(letter.envelope, 20_000)))
-    return say(f"\nwakeline dead replay {letter.id} [--to AGENT] [--set KEY=VALUE]\nwakeline dead discard {letter.id}")
+    say(f"\nwakeline dead replay {letter.id} [--to AGENT] [--set KEY=VALUE]\nwakeline dead discard {letter.id}")
 
 
 @app.command()
 def tail(context: typer.Context, sender: From = None, reason: Reason = None, as_json: Json = False) -> None:
     """Print dead letters as they arrive."""
-    from wakeline.client import dead_letters
-
-    swarm = open_swarm(context)
-    letters = dead_letters.follow(swarm, _filter(swarm, sender, reason, None))
+    letters = open_operator(context).dead_letters.follow(sender=sender, reason=reason)
     say("Waiting for dead letters. Ctrl-C stops.", error=True)
     for letter in letters:
-        say_json(letter, compact=True) if as_json else say("  ".join(_row(letter)))
+        if as_json:
+            say_json(letter, compact=True)
+        else:
+            say("  ".join(_row(letter)))
 
 
 @app.command()
@@ -110,27 +108,29 @@ def replay(
     reason: Reason = None,
     since: Since = None,
     everything: All = False,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Send dead letters through the rules again, past the idle filter. One leaves the stream when it is accepted.
 
     Example: `wakeline dead replay 1767348000000-1 --set task.blocker.requestedInput="Name the region."`
     """
-    from wakeline.client import dead_letters
-
-    swarm, outcomes = open_swarm(context), set()
-    values = dict(map(_change, changes or ())) | ({"to": to} if to else {})
-    rows = _selected(swarm, ids, sender, reason, since, everything)
-    for replayed in dead_letters.replay(swarm, rows, values, wait=wait, dry_run=dry_run):
+    operator = open_operator(context)
+    values = dict(_change(text) for text in changes or ())
+    if to:
+        values["to"] = to
+    keys = _selected(operator, ids, sender, reason, since, everything)
+    outcomes = set()
+    for replayed in operator.dead_letters.iter_replay(keys, values, wait=wait, dry_run=dry_run):
         outcomes.add(replayed.result.outcome)
         if as_json:
             say_json(replayed, compact=True)
+        elif dry_run:
+            say(f"{replayed.dead_letter_id}  would be {describe(replayed.result)}")
+            say(indented(clip(replayed.envelope, 2_000)))
         else:
-            say(f"{replayed.dead_letter_id}  {'would be ' * dry_run}{output.describe(replayed.result)}")
-            if dry_run:
-                say(indented(clip(replayed.envelope, 2_000)))
-    output.leave(outcomes, wait)
+            say(f"{replayed.dead_letter_id}  {describe(replayed.result)}")
+    exit_unless_done(outcomes, wait)
 
 
 @app.command()
@@ -148,41 +148,55 @@ def discard(
 
     Example: `wakeline dead discard --reason broadcast --since 1d`
     """
-    from wakeline.client import dead_letters
-
-    swarm = open_swarm(context)
-    rows = _selected(swarm, ids, sender, reason, since, everything)
+    operator = open_operator(context)
+    keys = _selected(operator, ids, sender, reason, since, everything)
     if not (ids or yes):
-        typer.confirm(f"Discard {len(rows):,} dead letters for good?", abort=True, err=True)
-    dead_letters.discard(swarm, rows)
-    say_json({"discarded": len(rows)}) if as_json else say(f"Discarded {len(rows):,}.")
+        typer.confirm(f"Discard {len(keys):,} dead letters for good?", abort=True, err=True)
+    operator.dead_letters.discard(keys)
+    if as_json:
+        say_json({"discarded": len(keys)})
+    else:
+        say(f"Discarded {len(keys):,}.")
 
 
-def _filter(swarm: "Swarm", sender: str | None, reason: str | None, since: str | None) -> "Filter":
-    from wakeline.client.dead_letters import Filter
-
-    return Filter(sender, reason, point_in_time(swarm, since, -1) if since else 0)
+def _since(operator: "Operator", text: str | None) -> datetime | None:
+    return past_time(operator.swarm, text) if text else None
 
 
 def _selected(
-    swarm: "Swarm", ids: list[str] | None, sender: str | None, reason: str | None, since: str | None, everything: bool
-) -> list[list[str]]:
-    from wakeline.client import dead_letters
-
-    if bool(ids) == bool(sender or reason or since or everything):
+    operator: "Operator",
+    ids: list[str] | None,
+    sender: str | None,
+    reason: str | None,
+    since: str | None,
+    everything: bool,
+) -> Sequence["LetterKey"]:
+    by_filter = bool(sender or reason or since or everything)
+    if bool(ids) == by_filter:  # both, or neither
         raise UsageError("Name dead letters either by id, or with --from, --reason, --since or --all.")
     if ids:
-        rows = dead_letters.named(swarm, list(dict.fromkeys(ids)))
-        for gone in sorted(set(ids) - {row[0] for row in rows}):
+        keys = operator.dead_letters.find(list(dict.fromkeys(ids)))
+        for gone in sorted(set(ids) - {key.id for key in keys}):
             say(f"{gone} is not on the stream; it may have been replayed or discarded.", error=True)
     else:
-        rows = dead_letters.select(swarm, _filter(swarm, sender, reason, since))
-    if not rows:
+        keys = operator.dead_letters.select(sender=sender, reason=reason, since=_since(operator, since))
+    if not keys:
         raise NotFound("No dead letter matches.")
-    return rows
+    return keys
+
+
+def _say_groups(heading: str, groups: list["LetterGroup"]) -> None:
+    if not groups:
+        return
+    rows = [(f"{group.count:,}", group.sender or "unknown", group.reason) for group in groups[:_GROUPS_SHOWN]]
+    table((heading, "FROM", "REASON"), rows)
+    if len(groups) > _GROUPS_SHOWN:
+        say("… and more; narrow it with --from or --reason")
+    say()
 
 
 def _change(text: str) -> tuple[str, Any]:
+    """Read KEY=VALUE. The value is text, even if it is a number, unless it is plainly JSON."""
     key, equals, value = text.partition("=")
     if not (key and equals):
         raise UsageError(f"--set takes KEY=VALUE, not {cite(text)}.")

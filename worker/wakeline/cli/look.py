@@ -1,19 +1,30 @@
 """Commands that show how things stand."""
 
 import math
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wakeline.cli import exits, output
-from wakeline.cli.options import Json, Limit, Page, TaskId, open_client, open_swarm
-from wakeline.cli.output import age, clock, indented, say, say_json
+from wakeline import defaults
+from wakeline.cli import exits
+from wakeline.cli.options import Json, Limit, Page, TaskId, open_client, open_operator, open_swarm
+from wakeline.cli.output import age, clock, describe, indented, say, say_json
 from wakeline.text import clip, one_line
 from wakeline.timestamps import span
 
 if TYPE_CHECKING:
-    from wakeline.client.views import AgentView
+    from wakeline.client.operator.agents import AgentView
+    from wakeline.client.operator.stats import Status
+    from wakeline.client.operator.tasks import DistressView
+    from wakeline.client.views import HistoryItem, TaskView
+    from wakeline.runtime.doctor import Finding
     from wakeline_contracts.ping import Blocker
+    from wakeline_contracts.receipt import Receipt
+
+_EXCERPT_CHARS = 600
+_WHOLE_CHARS = 100_000
+_FINDING_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
 def inbox(
@@ -30,14 +41,16 @@ def inbox(
     """
     from wakeline.digests import prompt
 
-    client = open_client(context, agent, 0)
-    digest = client.inbox((math.inf if timeout is None else timeout) if wait else 0)
+    if timeout is None:
+        timeout = math.inf
+    client = open_client(context, agent, wait=0)
+    digest = client.inbox(timeout if wait else 0)
     if as_json:
         say_json(digest)
     else:
         is_episode = client.swarm.settings.agent is not None and digest.agent != client.swarm.operator
         say(prompt.render(digest, instructions=is_episode).rstrip())
-    if ack:  # only after they are printed
+    if ack:  # only now, so that a failure to print loses no ping
         client.ack(digest)
     if wait and not any(ping.wake for ping in digest.pings):
         raise typer.Exit(exits.UNANSWERED)
@@ -45,40 +58,29 @@ def inbox(
 
 def blocked(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: Json = False) -> None:
     """Show what is stuck, oldest first, with how to answer it."""
-    from wakeline.client import operator as oversight
-    from wakeline.digests.prompt import answer_command
-
-    found = oversight.blocked(open_swarm(context), page, limit)
+    found = open_operator(context).tasks.blocked(page, limit)
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     for waiting in found.tasks:
-        asked = f", asked {', '.join(waiting.asked)}" if waiting.asked else ""
-        head = f"{one_line(waiting.id)}  {waiting.state} for {age(waiting.since, found.now)}  {waiting.assignee}"
-        say(head + asked, bold=True)
-        _say_blocker(waiting.blocker, 600)
-        say(f"    {answer_command(waiting.id, waiting.block_id)}\n", colour="cyan")
+        _say_waiting(waiting, found.now)
     for distress in found.distress:
-        about = f", task {one_line(distress.task_id)}" if distress.task_id else ""
-        head = f"{distress.dead_letter_id}  refused ({distress.reason}) {age(distress.at, found.now)} ago"
-        say(f"{head}  {distress.sender or 'unknown sender'}{about}", bold=True)
-        say(f"{indented(clip(distress.text, 600), '    > ')}\n    {distress.detail}")
-        step = (
-            answer_command(distress.dead_letter_id)
-            if distress.sender
-            else "wakeline dead show " + distress.dead_letter_id
-        )
-        say(f"    {step}\n", colour="cyan")
+        _say_distress(distress, found.now)
+    totals = f"{found.total_tasks:,} waiting, {found.total_distress:,} refused."
     if not (found.total_tasks or found.total_distress):
-        return say("Nothing is blocked.")
-    more = f" See more with --page {page + 1}." if max(found.total_tasks, found.total_distress) > page * limit else ""
-    return say(f"{found.total_tasks:,} waiting, {found.total_distress:,} refused.{more}")
+        say("Nothing is blocked.")
+    elif max(found.total_tasks, found.total_distress) > page * limit:
+        say(f"{totals} See more with --page {page + 1}.")
+    else:
+        say(totals)
 
 
-def task(context: typer.Context, task_id: TaskId, limit: Limit = 100, as_json: Json = False) -> None:
+def task(context: typer.Context, task_id: TaskId, limit: Limit = defaults.HISTORY_SHOWN, as_json: Json = False) -> None:
     """Show one task's story."""
-    found = open_client(context, None, 0).task(task_id, history=limit)
+    found = open_client(context, None, wait=0).task(task_id, history=limit)
     if as_json:
-        return say_json(found)
+        say_json(found)
+        return
     say(f"Task {one_line(found.id)} is {found.state} since {clock(found.since)}", bold=True)
     say(f"assignee {found.assignee}, originator {found.originator}, asked {', '.join(found.asked) or 'nobody'}")
     if found.expires_at:
@@ -86,34 +88,17 @@ def task(context: typer.Context, task_id: TaskId, limit: Limit = 100, as_json: J
     for index, item in enumerate(found.history):
         if index == 1 and found.omitted:
             say(f"\n… {found.omitted:,} more; raise --limit to see them")
-        say(f"\n{clock(item.at)}  {item.kind}: {item.state}  {item.sender}{f' → {item.to}' * bool(item.to)}", bold=True)
-        if text := f"{item.subject}\n{item.body}".strip():
-            say(indented(text, "    > "))
-        _say_blocker(item.blocker, 100_000)
-    return None
+        _say_history_item(item)
 
 
 def status(context: typer.Context, as_json: Json = False) -> None:
     """Show the totals."""
-    from wakeline.client import operator as oversight
-
-    found = oversight.status(open_swarm(context))
+    found = open_operator(context).stats.status()
     if as_json:
-        return say_json(found)
-    seen = f"last seen {age(found.worker_seen, found.now)} ago" if found.worker_seen else "never seen"
-    rows = {
-        "swarm": found.swarm,
-        "worker": "running" if found.worker_alive else f"NOT RUNNING ({seen})",
-        "backlog": f"{found.backlog:,}" + f", oldest {span(found.backlog_seconds * 1000)}" * bool(found.backlog),
-        "messages": _counted(found.outcomes),
-        "tasks": _counted(found.tasks),
-        "pings": f"{found.pending_pings:,} pending" + f": {_counted(found.deepest_queues)}" * bool(found.pending_pings),
-        "episodes": _counted(found.episodes),
-        "dead letters": f"{found.dead_faults:,} faults ({found.distress:,} distress), {found.dead_spam:,} spam",
-        "paused": ", ".join(found.paused).replace("*", "everyone"),
-        "in trouble": ", ".join(found.troubled),
-    }
-    return say("\n".join(f"{name:<13} {one_line(value, 300)}" for name, value in rows.items() if value))
+        say_json(found)
+        return
+    rows = _status_rows(found)
+    say("\n".join(f"{name:<13} {one_line(value, 300)}" for name, value in rows.items() if value))
 
 
 def explain(
@@ -126,19 +111,120 @@ def explain(
 
     Example: `wakeline explain b-17`, or `wakeline explain @builder`
     """
-    from wakeline.client import operator as oversight
-
-    swarm = open_swarm(context)
+    operator = open_operator(context)
     if what.startswith("@") and "/" not in what:
-        (agent,) = oversight.explain_agents(swarm, [swarm.address(what)])
-        return say_json(agent) if as_json else _say_agent(agent)
-    receipts = oversight.explain_message(swarm, what.strip(), sender)
+        agent = operator.agents.explain(what)
+        if as_json:
+            say_json(agent)
+        else:
+            _say_agent(agent)
+        return
+    receipts = operator.messages.explain(what.strip(), sender)
     if as_json:
-        return say_json(receipts[-1].model_dump(mode="json") | {"earlier": receipts[:-1]})
-    for receipt in receipts:
-        letter = f" See `wakeline dead show {receipt.dead_letter_id}`." if receipt.dead_letter_id else ""
-        say(f"{clock(receipt.at)}  {receipt.sender or 'unknown sender'}  {output.describe(receipt)}{letter}")
-    return None
+        *earlier, latest = receipts
+        say_json(latest.model_dump(mode="json") | {"earlier": earlier})
+    else:
+        for receipt in receipts:
+            _say_receipt(receipt)
+
+
+def doctor(
+    context: typer.Context,
+    wake: Annotated[str | None, typer.Option(metavar="AGENT", help="Also wake this agent for real.")] = None,
+    timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for that episode.")] = 120,
+    as_json: Json = False,
+) -> None:
+    """Check Redis, the worker and the triggers. Each finding says the fix."""
+    from wakeline.runtime.doctor import examine
+
+    findings = []
+    for finding in examine(open_swarm(context), wake, timeout):
+        findings.append(finding)
+        if not as_json:
+            _say_finding(finding)  # at once, since the last check may take minutes
+    if as_json:
+        say_json(findings)
+    if any(finding.level == "error" for finding in findings):
+        raise typer.Exit(exits.REFUSED)
+
+
+def _say_waiting(task: "TaskView", now: datetime) -> None:
+    from wakeline.digests.prompt import answer_command
+
+    head = f"{one_line(task.id)}  {task.state} for {age(task.since, now)}  {task.assignee}"
+    if task.asked:
+        head += f", asked {', '.join(task.asked)}"
+    say(head, bold=True)
+    if task.blocker:
+        _say_blocker(task.blocker, _EXCERPT_CHARS)
+    say(f"    {answer_command(task.id, task.block_id)}\n", colour="cyan")
+
+
+def _say_distress(distress: "DistressView", now: datetime) -> None:
+    from wakeline.digests.prompt import answer_command
+
+    letter_id, sender = distress.dead_letter_id, distress.sender or "unknown sender"
+    head = f"{letter_id}  refused ({distress.reason}) {age(distress.at, now)} ago  {sender}"
+    if distress.task_id:
+        head += f", task {one_line(distress.task_id)}"
+    say(head, bold=True)
+    say(indented(clip(distress.text, _EXCERPT_CHARS), "    > "))
+    say(f"    {distress.detail}")
+    next_step = answer_command(letter_id) if distress.sender else f"wakeline dead show {letter_id}"
+    say(f"    {next_step}\n", colour="cyan")
+
+
+def _say_history_item(item: "HistoryItem") -> None:
+    head = f"\n{clock(item.at)}  {item.kind}: {item.state}  {item.sender}"
+    if item.to:
+        head += f" → {item.to}"
+    say(head, bold=True)
+    if text := f"{item.subject}\n{item.body}".strip():
+        say(indented(text, "    > "))
+    if item.blocker:
+        _say_blocker(item.blocker, _WHOLE_CHARS)
+
+
+def _say_blocker(blocker: "Blocker", limit: int) -> None:
+    from wakeline.digests.blocker import blocker_lines
+
+    lines = blocker_lines(blocker)
+    width = max((len(line.label) for line in lines), default=0) + len(":")
+    for line in lines:
+        label = f"    {line.label + ':':<{width}} "
+        # Further lines of the text stand under its first, where they cannot pass for a label.
+        say(label + indented(clip(line.text, limit), " " * len(label)).lstrip())
+
+
+def _status_rows(found: "Status") -> dict[str, str]:
+    if found.worker_alive:
+        worker = "running"
+    elif found.worker_seen:
+        worker = f"NOT RUNNING (last seen {age(found.worker_seen, found.now)} ago)"
+    else:
+        worker = "NOT RUNNING (never seen)"
+    backlog = f"{found.backlog:,}"
+    if found.backlog:
+        backlog += f", oldest {span(found.backlog_seconds * 1000)}"
+    pings = f"{found.pending_pings:,} pending"
+    if found.pending_pings:
+        pings += f": {_counted(found.deepest_queues)}"
+    return {
+        "swarm": found.swarm,
+        "worker": worker,
+        "backlog": backlog,
+        "messages": _counted(found.outcomes),
+        "tasks": _counted(found.tasks),
+        "pings": pings,
+        "episodes": _counted(found.episodes),
+        "dead letters": f"{found.dead_faults:,} faults ({found.distress:,} distress), {found.dead_spam:,} spam",
+        "paused": ", ".join(found.paused).replace("*", "everyone"),
+        "in trouble": ", ".join(found.troubled),
+    }
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts.items()) or "none"
 
 
 def _say_agent(agent: "AgentView") -> None:
@@ -150,23 +236,18 @@ def _say_agent(agent: "AgentView") -> None:
         facts = f"attempt {episode.attempt}, pings {episode.pings}, {took} on {episode.host}{code}"
         say(f"\n{clock(episode.started_at)}  {episode.ending}: {facts}. {episode.error}".rstrip())
         if episode.output:
-            say(indented(episode.output[-600:], "    > "))
+            say(indented(episode.output[-_EXCERPT_CHARS:], "    > "))
 
 
-def _say_blocker(blocker: "Blocker | None", limit: int) -> None:
-    if blocker is None:
-        return
-    fields = {
-        "wrong": blocker.summary,
-        "needs": blocker.requested_input,
-        "retry": blocker.retry,
-        "see": blocker.artifact_link,
-        "waits": ", ".join(blocker.waiting_on),
-    }
-    for label, text in fields.items():
-        if text:
-            say(f"    {label + ':':<6} {indented(clip(text, limit), ' ' * 11).lstrip()}")
+def _say_receipt(receipt: "Receipt") -> None:
+    line = f"{clock(receipt.at)}  {receipt.sender or 'unknown sender'}  {describe(receipt)}"
+    if receipt.dead_letter_id:
+        line += f" See `wakeline dead show {receipt.dead_letter_id}`."
+    say(line)
 
 
-def _counted(counts: dict[str, int]) -> str:
-    return ", ".join(f"{number:,} {name}" for name, number in counts.items()) or "none"
+def _say_finding(finding: "Finding") -> None:
+    text = f"{finding.level:<8}{finding.text}"
+    if finding.fix:
+        text += f"\n        Fix: {finding.fix}"
+    say(text, colour=_FINDING_COLOURS[finding.level])

@@ -1,15 +1,19 @@
 """Options and helpers that many commands share."""
 
 import re
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from wakeline.errors import UsageError
 from wakeline.text import cite
+from wakeline.timestamps import moment, ms, parse_micros
+from wakeline_contracts.addresses import OPERATOR
 
 if TYPE_CHECKING:
     from wakeline.client.agent import Client
+    from wakeline.client.operator import Operator
     from wakeline.client.swarm import Swarm
     from wakeline.settings import Settings
 
@@ -22,7 +26,7 @@ TaskId = Annotated[str, typer.Argument(metavar="ID", help="The task's id.")]
 Page = Annotated[int, typer.Option(min=1, max=10**9, help="Which page to show.")]
 Limit = Annotated[int, typer.Option(min=1, max=100_000, help="How many to show.")]
 
-WAIT = 5.0
+_LONGEST_SECONDS = 10**10  # about 300 years, so that the result is still a date
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _DURATION = re.compile(
     r"(\d{1,9}(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)?"
@@ -41,27 +45,50 @@ def open_swarm(context: typer.Context, **flags: Any) -> "Swarm":
     return Swarm.open(load_settings(context, **flags))
 
 
-def open_client(context: typer.Context, sender: str | None, wait: float, default: str | None = "@operator") -> "Client":
+def open_client(context: typer.Context, sender: str | None, wait: float, default: str | None = OPERATOR) -> "Client":
+    """Return a client that speaks as `sender`, or else as WAKELINE_AGENT, or else as `default`."""
     from wakeline.client.agent import Client
 
     swarm = open_swarm(context)
     return Client(sender or swarm.settings.agent or default, swarm=swarm, wait=wait)
 
 
+def open_operator(context: typer.Context) -> "Operator":
+    from wakeline.client.operator import Operator
+
+    return Operator(swarm=open_swarm(context))
+
+
 def seconds(text: str) -> float | None:
-    """Read a length of time such as `90`, `15m` or `2 hours`."""
+    """Read a length of time such as `90`, `15m` or `2 hours`. None if it is none."""
     match = _DURATION.fullmatch(text.strip().lower())
-    return float(match[1]) * _UNITS[(match[2] or "s")[0]] if match else None
+    if match is None:
+        return None
+    number, unit = match.groups(default="s")
+    return float(number) * _UNITS[unit[0]]
 
 
-def point_in_time(swarm: "Swarm", text: str, direction: int) -> int:
-    """Read an ISO 8601 time, or a length of time before (-1) or after (1) now."""
-    from wakeline.store import meta
-    from wakeline.timestamps import ms, parse_micros
+def past_time(swarm: "Swarm", text: str) -> datetime:
+    """Read a length of time before now, or an ISO 8601 time."""
+    length = _length(text)
+    return _iso_time(text) if length is None else swarm.now - length
 
-    if (length := seconds(text)) is not None:
-        return meta.now(swarm.store) + direction * ms(min(length, 10**10))
+
+def future_time(swarm: "Swarm", text: str) -> datetime:
+    """Read a length of time from now, or an ISO 8601 time."""
+    length = _length(text)
+    return _iso_time(text) if length is None else swarm.now + length
+
+
+def _length(text: str) -> timedelta | None:
+    length = seconds(text)
+    if length is None:
+        return None
+    return timedelta(milliseconds=ms(min(length, _LONGEST_SECONDS)))
+
+
+def _iso_time(text: str) -> datetime:
     try:
-        return parse_micros(text) // 1000
-    except ValueError:
+        return moment(parse_micros(text) // 1000)
+    except (ValueError, OverflowError):
         raise UsageError(f"{cite(text)} is no time; write it like 90s, 15m, 2h, 7d or 2027-01-02T15:00Z.") from None

@@ -8,17 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from wakeline.cli import exits
 from wakeline.text import one_line, printable
-from wakeline.timestamps import span
+from wakeline.timestamps import iso, ms, span
 
 if TYPE_CHECKING:
-    from wakeline.client.agent import Result
+    from wakeline.client.views import Result
+
+_OUTCOME_COLOURS = {"dead-lettered": "red", "queued": "yellow"}
 
 
 def say(text: str = "", *, bold: bool = False, colour: str | None = None, error: bool = False) -> None:
     text = printable(text)
-    typer.echo(typer.style(text, fg=colour, bold=bold) if bold or colour else text, err=error)
+    if bold or colour:
+        text = typer.style(text, fg=colour, bold=bold)
+    typer.echo(text, err=error)
 
 
 def say_json(data: Any, *, compact: bool = False) -> None:
@@ -47,7 +50,12 @@ def clock(at: datetime) -> str:
     return f"{at:%Y-%m-%d %H:%M:%S}Z"
 
 
+def iso_time(at: datetime) -> str:
+    return iso(ms(at.timestamp()))
+
+
 def describe(result: "Result") -> str:
+    """Say in one line what became of a message."""
     if result.outcome == "queued":
         return f"queued {one_line(result.message_id or '')}: no receipt yet; the next worker will handle it"
     head = f"{result.outcome} {one_line(result.message_id)}"
@@ -55,36 +63,19 @@ def describe(result: "Result") -> str:
         return f"{head} ({result.reason}): {result.detail}"
     if result.outcome != "delivered":
         return f"{head}: {result.detail}"
-    quiet = [agent for agent in result.pinged if agent not in result.woken]
-    facts = [
-        result.task_id and f"task {one_line(result.task_id)}",
-        f"woke {', '.join(result.woken) or 'nobody'}",
-        quiet and f"told {', '.join(quiet)} quietly",
-        result.warning and f"warning: {result.warning}",
-    ]
-    return f"{head}: {'; '.join(fact for fact in facts if fact)}"
+    facts = []
+    if result.task_id:
+        facts.append(f"task {one_line(result.task_id)}")
+    facts.append(f"woke {', '.join(result.woken) or 'nobody'}")
+    if quiet := [agent for agent in result.pinged if agent not in result.woken]:
+        facts.append(f"told {', '.join(quiet)} quietly")
+    if result.warning:
+        facts.append(f"warning: {result.warning}")
+    return f"{head}: {'; '.join(facts)}"
 
 
-def report(result: "Result", as_json: bool) -> None:
+def say_result(result: "Result", as_json: bool) -> None:
     if as_json:
         say_json(result, compact=True)
     else:
-        say(describe(result), colour={"dead-lettered": "red", "queued": "yellow"}.get(result.outcome))
-
-
-def leave(outcomes: Iterable[str], wait: float) -> None:
-    """Exit with the code for the worst of `outcomes`."""
-    seen = set(outcomes)
-    if "dead-lettered" in seen:
-        raise typer.Exit(exits.REFUSED)
-    if "queued" in seen and wait > 0:
-        raise typer.Exit(exits.UNANSWERED)
-
-
-def report_all(results: Sequence[tuple[int, "Result"]], as_json: bool) -> None:
-    """Report results by line number, in one write."""
-    if as_json:
-        lines = (json.dumps({"line": number} | result.model_dump(mode="json")) for number, result in results)
-    else:
-        lines = (f"line {number}: {describe(result)}" for number, result in results)
-    say("\n".join(lines))
+        say(describe(result), colour=_OUTCOME_COLOURS.get(result.outcome))

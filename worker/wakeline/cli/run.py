@@ -1,30 +1,46 @@
 """Commands that run something, or set it up."""
 
+import os
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wakeline import defaults
 from wakeline.cli.options import load_settings, open_swarm
 from wakeline.cli.output import say
 from wakeline.errors import UsageError
 
-Host = Annotated[str | None, typer.Option(help="The address to listen on. Default: 127.0.0.1.")]
-Port = Annotated[int | None, typer.Option(help="The port to listen on. Default: 8425.")]
-Concurrency = Annotated[int | None, typer.Option(help="How many episodes may run at once. Default: 8.")]
+if TYPE_CHECKING:
+    import socket
+    import threading
+
+    from wakeline.client.swarm import Swarm
+    from wakeline.runtime.up import Started
+    from wakeline.settings import Settings
+
+Host = Annotated[str | None, typer.Option(help=f"The address to listen on. Default: {defaults.HTTP_HOST}.")]
+Port = Annotated[int | None, typer.Option(help=f"The port to listen on. Default: {defaults.HTTP_PORT}.")]
+Concurrency = Annotated[
+    int | None, typer.Option(help=f"How many episodes may run at once. Default: {defaults.CONCURRENCY}.")
+]
+
+_TRIGGERS_NAMED = 12
 
 
 def up(context: typer.Context, host: Host = None, port: Port = None, concurrency: Concurrency = None) -> None:
     """Run everything on this machine: a private Redis unless one is named, the worker, the triggers, the console."""
     from wakeline.runtime.up import run_everything
 
-    run_everything(load_settings(context, http_host=host, http_port=port, concurrency=concurrency))
+    settings = load_settings(context, http_host=host, http_port=port, concurrency=concurrency)
+    run_everything(settings, serve_web=_serve_web, announce=partial(_say_started, settings))
 
 
 def demo() -> None:
     """Tell a short story on throwaway data."""
-    from wakeline.runtime.demo import tell
+    from wakeline.cli.demo import tell
 
     tell()
 
@@ -33,9 +49,7 @@ def init(
     context: typer.Context, force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False
 ) -> None:
     """Write a commented wakeline.toml, with presets for Claude Code, Codex and Gemini CLI."""
-    import os
-
-    path = Path(context.obj["config"] or os.environ.get("WAKELINE_CONFIG") or "wakeline.toml")
+    path = Path(context.obj["config"] or os.environ.get("WAKELINE_CONFIG") or defaults.CONFIG_FILE)
     if path.exists() and not force:
         raise UsageError(f"{path} already exists; --force replaces it.")
     try:
@@ -66,23 +80,21 @@ def trigger(
     """
     from wakeline.runtime.services import chosen_triggers, run_services, trigger_services
 
-    words = words or []
-    # The parser drops the `--`, so the command's length is read from the arguments as typed.
-    length = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
+    names, command = _split_at_dashes(words or [])
     swarm = open_swarm(context, concurrency=concurrency)
-    triggers = chosen_triggers(swarm, words[: len(words) - length], words[len(words) - length :])
+    triggers = chosen_triggers(swarm, names, command)
     run_services(trigger_services(swarm, triggers))
 
 
 def serve(context: typer.Context, host: Host = None, port: Port = None) -> None:
     """Serve the HTTP API, MCP, the A2A endpoint, the metrics and the console."""
-    from wakeline.runtime.services import check_store, listen, run_services, web_service
+    from wakeline.runtime.services import check_store, listen, run_services
 
     swarm = open_swarm(context, http_host=host, http_port=port)
     check_store(swarm)
-    listener, url = listen(swarm.settings)
-    say(f"Serving {url}. Sign in with a token from `wakeline token create @operator`.")
-    run_services({"web": web_service(swarm, listener)})
+    listener = listen(swarm.settings)
+    say(f"Serving {listener.url}. Sign in with a token from `wakeline token create @operator`.")
+    run_services({"web": partial(_serve_web, swarm, listener.socket)})
 
 
 def mcp(context: typer.Context) -> None:
@@ -94,3 +106,28 @@ def mcp(context: typer.Context) -> None:
     from wakeline.mcp.server import serve_stdio
 
     serve_stdio(AsyncClient(swarm=open_swarm(context), vouch=True))
+
+
+def _say_started(settings: "Settings", started: "Started") -> None:
+    triggers = list(settings.triggers())
+    say(f"Wakeline is up: swarm {settings.swarm}, operator {settings.operator}. Ctrl-C stops it.", bold=True)
+    say(f"  Redis     {started.redis}")
+    say(f"  Console   {started.sign_in_link}")
+    say(f"  Triggers  {', '.join(triggers[:_TRIGGERS_NAMED]) or 'none; `wakeline init` starts a list of agents'}")
+    if settings.operator not in triggers:
+        say("  The operator has no trigger: blocks show only in the console and `wakeline blocked`.", colour="yellow")
+
+
+def _serve_web(swarm: "Swarm", listener: "socket.socket", stop: "threading.Event") -> None:
+    from wakeline.web import app  # in the server's own thread: it is slow to import, and the worker need not wait
+
+    app.serve(swarm, listener, stop)
+
+
+def _split_at_dashes(words: list[str]) -> tuple[list[str], list[str]]:
+    """Return the words before `--` and those after. The parser drops it, so it is found in the arguments as typed."""
+    if "--" not in sys.argv:
+        return words, []
+    command = sys.argv[sys.argv.index("--") + 1 :]
+    cut = len(words) - len(command)
+    return words[:cut], words[cut:]

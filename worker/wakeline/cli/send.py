@@ -1,7 +1,7 @@
 """`wakeline send`."""
 
+import json
 import sys
-from collections.abc import Iterator
 from contextlib import ExitStack
 from io import BufferedIOBase
 from pathlib import Path
@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from wakeline.cli import output
-from wakeline.cli.options import WAIT, Json, MessageId, Sender, To, Wait, open_client
+from wakeline import defaults
+from wakeline.cli.exits import exit_unless_done
+from wakeline.cli.options import Json, MessageId, Sender, To, Wait, open_client
+from wakeline.cli.output import describe, say, say_result
 from wakeline.errors import Unreachable, UsageError
 
 if TYPE_CHECKING:
     from wakeline.client.agent import Client
+    from wakeline.client.views import Result
 
 _LONG_FILE = 256 * 1024
 
@@ -32,7 +35,7 @@ def send(
     reply_to: Annotated[str | None, typer.Option(help="The message id that this answers.")] = None,
     message_id: MessageId = None,
     sender: Sender = None,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Send envelopes, from flags or a file, and print their receipts.
@@ -56,20 +59,21 @@ def send(
         raise UsageError("Give either a file or flags such as --to and --body, not both.")
     if envelope:
         (result,) = open_client(context, sender, wait).send_many([envelope])
-        output.report(result, as_json)
-        output.leave([result.outcome], wait)
+        say_result(result, as_json)
+        exit_unless_done([result.outcome], wait)
     elif file is None and sys.stdin.isatty():
         raise UsageError("There is nothing to send; give a file, or --to and --body.")
     else:
         with ExitStack() as stack:
             client = open_client(context, sender, wait, default=None)
-            outcomes = set(_send_file(client, _opened(file, stack), as_json))
+            outcomes = _send_file(client, _opened(file, stack), as_json)
         if not outcomes:
             raise UsageError("The input holds no envelope.")
-        output.leave(outcomes, wait)
+        exit_unless_done(outcomes, wait)
 
 
 def _opened(file: Path | None, stack: ExitStack) -> BufferedIOBase:
+    """Open the file, or standard input. A long file gets a progress bar on a terminal."""
     if file is None or str(file) == "-":
         return cast(BufferedIOBase, sys.stdin.buffer)
     try:
@@ -93,15 +97,25 @@ class _Watched:
         self.read1 = stream.read
 
 
-def _send_file(client: "Client", stream: BufferedIOBase, as_json: bool) -> Iterator[str]:
+def _send_file(client: "Client", stream: BufferedIOBase, as_json: bool) -> set[str]:
+    """Send the envelopes as they arrive, and print each one's result. Returns the outcomes that occurred."""
     from wakeline.client import files
 
+    outcomes: set[str] = set()
     for group in files.envelopes(stream):
         try:
-            results = client.send_many(raw for _, raw in group)
+            results = client.send_many(item.raw for item in group)
         except Unreachable as error:
-            raise type(error)(f"{error} Sending stopped at line {group[0][0]}.") from None
+            raise type(error)(f"{error} Sending stopped at line {group[0].number}.") from None
         if results[-1].outcome == "queued":
             client.wait = 0  # with no worker, waiting once is enough
-        output.report_all([(number, result) for (number, _), result in zip(group, results, strict=True)], as_json)
-        yield from (result.outcome for result in results)
+        lines = [_result_line(item.number, result, as_json) for item, result in zip(group, results, strict=True)]
+        say("\n".join(lines))  # in one write, which matters for a long file
+        outcomes.update(result.outcome for result in results)
+    return outcomes
+
+
+def _result_line(number: int, result: "Result", as_json: bool) -> str:
+    if as_json:
+        return json.dumps({"line": number} | result.model_dump(mode="json"))
+    return f"line {number}: {describe(result)}"

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wakeline.cli import output
-from wakeline.cli.options import WAIT, Json, MessageId, Sender, TaskId, To, Wait, open_client, point_in_time
+from wakeline import defaults
+from wakeline.cli.exits import exit_unless_done
+from wakeline.cli.options import Json, MessageId, Sender, TaskId, To, Wait, future_time, open_client
+from wakeline.cli.output import iso_time, say_result
 from wakeline.errors import Refused, UsageError
-from wakeline.timestamps import iso
 
 if TYPE_CHECKING:
-    from wakeline.client.agent import Client, Result
+    from wakeline.client.agent import Client
+    from wakeline.client.views import Result
 
 Text = Annotated[str, typer.Argument(help="What to say with it.")]
 
@@ -26,7 +28,7 @@ def assign(
     priority: Annotated[str | None, typer.Option(help="high wakes at once.")] = None,
     message_id: MessageId = None,
     sender: Sender = None,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Give an agent a new task, or hand an open one over.
@@ -34,9 +36,9 @@ def assign(
     Example: `wakeline assign 123 @builder "Deploy the billing service." --expires 4h`
     """
     client = open_client(context, sender, wait)
-    deadline = iso(point_in_time(client.swarm, expires, 1)) if expires else None
+    deadline = iso_time(future_time(client.swarm, expires)) if expires else None
     keys = {"subject": subject, "priority": priority, "messageId": message_id}
-    _make(lambda: client.assign(task_id, to, brief, expires_at=deadline, **keys), wait, as_json)
+    _make_move(lambda: client.assign(task_id, to, brief, expires_at=deadline, **keys), wait, as_json)
 
 
 def start(
@@ -46,7 +48,7 @@ def start(
     to: To = None,
     message_id: MessageId = None,
     sender: Sender = None,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Say that you are working on a task.
@@ -54,7 +56,7 @@ def start(
     Example: `wakeline start 123`
     """
     client = _as_assignee(context, sender, wait, task_id)
-    _make(lambda: client.start(task_id, text, to=to, messageId=message_id), wait, as_json)
+    _make_move(lambda: client.start(task_id, text, to=to, messageId=message_id), wait, as_json)
 
 
 def block(
@@ -69,7 +71,7 @@ def block(
     state: Annotated[str, typer.Option(help="input-required, auth-required or blocked.")] = "input-required",
     message_id: MessageId = None,
     sender: Sender = None,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Say that you are stuck. It wakes the operator, and the agent in --to.
@@ -80,7 +82,7 @@ def block(
     client = open_client(context, sender, wait, default=None)
     if not client.agent:
         raise UsageError("Say who is blocked: set WAKELINE_AGENT, or give --from.")
-    _make(
+    _make_move(
         lambda: client.block(
             task_id,
             summary,
@@ -106,7 +108,7 @@ def answer(
     ] = None,
     message_id: MessageId = None,
     sender: Sender = None,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Answer a block, which wakes the blocked agent.
@@ -114,7 +116,7 @@ def answer(
     Example: `wakeline answer 123 "Use eu-west-1."`
     """
     client = open_client(context, sender, wait)
-    _make(lambda: client.answer(task_id, text, block_id=block_id, messageId=message_id), wait, as_json)
+    _make_move(lambda: client.answer(task_id, text, block_id=block_id, messageId=message_id), wait, as_json)
 
 
 def done(
@@ -124,7 +126,7 @@ def done(
     to: To = None,
     message_id: MessageId = None,
     sender: Sender = None,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Complete a task, which wakes whoever assigned it.
@@ -132,7 +134,7 @@ def done(
     Example: `wakeline done 123 "Deployed to eu-west-1."`
     """
     client = _as_assignee(context, sender, wait, task_id)
-    _make(lambda: client.done(task_id, result, to=to, messageId=message_id), wait, as_json)
+    _make_move(lambda: client.done(task_id, result, to=to, messageId=message_id), wait, as_json)
 
 
 def fail(
@@ -142,7 +144,7 @@ def fail(
     to: To = None,
     message_id: MessageId = None,
     sender: Sender = None,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Give up on a task, which wakes the operator and whoever assigned it.
@@ -150,7 +152,7 @@ def fail(
     Example: `wakeline fail 123 "The cluster no longer exists."`
     """
     client = _as_assignee(context, sender, wait, task_id)
-    _make(lambda: client.fail(task_id, summary, to=to, messageId=message_id), wait, as_json)
+    _make_move(lambda: client.fail(task_id, summary, to=to, messageId=message_id), wait, as_json)
 
 
 def cancel(
@@ -159,7 +161,7 @@ def cancel(
     text: Text = "",
     message_id: MessageId = None,
     sender: Sender = None,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Call off a task that you assigned.
@@ -167,7 +169,7 @@ def cancel(
     Example: `wakeline cancel 123 "The release is postponed."`
     """
     client = open_client(context, sender, wait)
-    _make(lambda: client.cancel(task_id, text, messageId=message_id), wait, as_json)
+    _make_move(lambda: client.cancel(task_id, text, messageId=message_id), wait, as_json)
 
 
 def retry(
@@ -176,7 +178,7 @@ def retry(
     to: Annotated[str | None, typer.Option(help="Another assignee.")] = None,
     new_id: Annotated[str | None, typer.Option(help="The new task's id. Default: ID-retry.")] = None,
     sender: Sender = None,
-    wait: Wait = WAIT,
+    wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Assign a new task with a finished one's brief.
@@ -184,7 +186,7 @@ def retry(
     Example: `wakeline retry 123 --to @qa`
     """
     client = open_client(context, sender, wait)
-    _make(lambda: client.retry(task_id, to=to, new_id=new_id), wait, as_json)
+    _make_move(lambda: client.retry(task_id, to=to, new_id=new_id), wait, as_json)
 
 
 def _as_assignee(context: typer.Context, sender: str | None, wait: float, task_id: str) -> "Client":
@@ -194,10 +196,11 @@ def _as_assignee(context: typer.Context, sender: str | None, wait: float, task_i
     return client
 
 
-def _make(move: Callable[[], "Result"], wait: float, as_json: bool) -> None:
+def _make_move(move: Callable[[], "Result"], wait: float, as_json: bool) -> None:
+    """Make a move, print its receipt even if it is a refusal, and exit accordingly."""
     try:
         result = move()
     except Refused as refusal:
         result = refusal.receipt
-    output.report(result, as_json)
-    output.leave([result.outcome], wait)
+    say_result(result, as_json)
+    exit_unless_done([result.outcome], wait)

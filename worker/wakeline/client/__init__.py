@@ -1,1 +1,1 @@
-"""The one API under every face: `agent` for agents, `oversight` and `dead_letters` for operators."""
+"""The one API under every face: `agent.Client` for agents, and `operator.Operator` for whoever runs the swarm."""

@@ -1,23 +1,18 @@
 """The client for agents."""
 
-import codecs
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from datetime import datetime
-from itertools import count
-from secrets import token_hex
 from typing import Any, Self
 
-import msgspec
-
-from wakeline import settings
+from wakeline import defaults, settings
 from wakeline.client import tasks
-from wakeline.client.swarm import PATIENCE, Swarm
-from wakeline.client.views import Queued, TaskView, as_receipt
+from wakeline.client.envelopes import prepare, read_task_id
+from wakeline.client.swarm import Swarm
+from wakeline.client.views import Result, TaskView, as_result
 from wakeline.digests import select
 from wakeline.errors import NotFound, Refused, Unreachable, UsageError
 from wakeline.rules.inputs import Control
-from wakeline.rules.parse.task import id_text, task_id_text
+from wakeline.rules.records import Distress
 from wakeline.store import lookups, queues
 from wakeline.text import cite
 from wakeline_contracts.addresses import canonical
@@ -25,18 +20,25 @@ from wakeline_contracts.digest import Digest
 from wakeline_contracts.receipt import Receipt
 from wakeline_contracts.states import TERMINAL
 
-Result = Receipt | Queued
 TaskId = str | int
-
-RECEIPT_WAIT = 5.0
 
 
 class Client:
-    """Speaks for one agent. Safe to share between threads.
+    """Speaks for one agent. Threads may share it, and `with` closes it.
 
-    Every method that sends waits for the receipt and returns it, or returns `Queued` if no worker answered within
-    `wait` seconds. It raises `Refused` for a dead letter, and `Unreachable` after `patience` seconds without Redis.
-    Further keywords become keys of the envelope, as in `priority="high"` or `messageId="b-17"`.
+    Every move (`assign`, `block`, `done` and the rest) returns and raises as `send` does. Its further keywords become
+    keys of the envelope, as in `priority="high"` or `messageId="b-17"`.
+
+    Args:
+        agent: Who speaks. Default: `WAKELINE_AGENT`.
+        redis_url: The server. Default: the configured one, or else the private Redis of `wakeline up`.
+        swarm: The swarm's name, or an open `Swarm` whose connections to share. Default: the configured one.
+        wait: Seconds that a send waits for its receipt; 0 does not wait.
+        patience: Seconds that a send keeps trying while Redis cannot be reached.
+        vouch: Make `agent` the sender whatever an envelope's `from` says, and hide other agents' tasks.
+
+    Raises:
+        UsageError: A setting is wrong. Redis is not contacted until the first call.
     """
 
     def __init__(
@@ -45,17 +47,18 @@ class Client:
         *,
         redis_url: str | None = None,
         swarm: str | Swarm | None = None,
-        wait: float = RECEIPT_WAIT,
-        patience: float = PATIENCE,
+        wait: float = defaults.RECEIPT_WAIT,
+        patience: float = defaults.PATIENCE,
         vouch: bool = False,
     ) -> None:
-        """What is not given comes from the environment and wakeline.toml. With `vouch`, `from` is always `agent`."""
         self._owns_swarm = not isinstance(swarm, Swarm)
-        self.swarm = swarm if isinstance(swarm, Swarm) else Swarm.open(settings.load(redis_url=redis_url, swarm=swarm))
-        self.agent = agent or self.swarm.settings.agent
+        if not isinstance(swarm, Swarm):
+            swarm = Swarm.open(settings.load(redis_url=redis_url, swarm=swarm))
+        self.swarm = swarm
+        self.agent = agent or swarm.settings.agent
         self.wait = wait
         self.patience = patience
-        self._control = Control(sender=self._me() if vouch else None)
+        self._vouched = self._require_agent() if vouch else None
 
     def __enter__(self) -> Self:
         return self
@@ -64,38 +67,74 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connections, unless they belong to a `Swarm` that was passed in."""
         if self._owns_swarm:
             self.swarm.store.close()
 
+    # --- Sending
+
     def send(self, envelope: Mapping[str, Any] | bytes | None = None, /, **keys: Any) -> Result:
-        """Send an envelope. `from` and `messageId` are added if it has none."""
-        if isinstance(envelope, bytes) and keys:
+        """Send one envelope, adding `from` and `messageId` if it has none.
+
+        Args:
+            envelope: A mapping, or JSON as bytes.
+            **keys: Keys of the envelope, which override the mapping's.
+
+        Returns:
+            The `Receipt`, or `Queued` if Redis has the message but no worker answered within `wait` seconds.
+
+        Raises:
+            Refused: The message was dead-lettered.
+            Unreachable: Redis did not answer for `patience` seconds. Send again with the error's `message_id`.
+            UsageError: JSON cannot hold the envelope, or bytes came with further keys.
+        """
+        if not isinstance(envelope, bytes):
+            envelope = {**(envelope or {}), **keys}
+        elif keys:
             raise UsageError("An envelope given as bytes takes no further keys.")
-        (result,) = self.send_many([envelope if isinstance(envelope, bytes) else {**(envelope or {}), **keys}])
+        (result,) = self.send_many([envelope])
         if isinstance(result, Receipt) and result.outcome == "dead-lettered":
             raise Refused(result)
         return result
 
     def send_many(self, envelopes: Iterable[Mapping[str, Any] | bytes]) -> list[Result]:
-        """Send envelopes in order, in one round trip. A refusal is returned among the receipts, not raised."""
-        prepared = [self._prepared(envelope) for envelope in envelopes]
+        """Send envelopes in order, in one round trip.
+
+        Returns:
+            A `Receipt` or `Queued` for each. A refusal is among the receipts, and is not raised.
+
+        Raises:
+            Unreachable: Redis did not answer for `patience` seconds.
+            UsageError: JSON cannot hold one of them. None was sent.
+        """
+        prepared = [prepare(envelope, self.agent) for envelope in envelopes]
+        control = Control(sender=self._vouched)
         try:
-            replies = self.swarm.post([(raw, self._control) for raw, _ in prepared], self.wait, self.patience)
+            replies = self.swarm.post([(each.raw, control) for each in prepared], self.wait, self.patience)
         except Unreachable as error:
-            error.message_id = prepared[0][1] if len(prepared) == 1 else None
+            if len(prepared) == 1:
+                error.message_id = prepared[0].message_id
             raise
-        return [
-            as_receipt(*reply) if reply else Queued(message_id=message_id)
-            for reply, (_, message_id) in zip(replies, prepared, strict=True)
-        ]
+        return [as_result(reply, each.message_id) for reply, each in zip(replies, prepared, strict=True)]
+
+    # --- Moves
 
     def assign(
         self, /, task_id: TaskId, to: str, body: str = "", *, expires_at: datetime | str | None = None, **keys: Any
     ) -> Result:
-        """Give a new task to `to`, or hand an open one over."""
-        return self._move(task_id, {"state": "submitted", "assignee": to, "expiresAt": expires_at}, body, to=to, **keys)
+        """Give an agent a new task, or hand an open one over.
+
+        Args:
+            task_id: The task's id, which you choose.
+            to: The assignee.
+            body: The brief: all that the assignee needs to know.
+            expires_at: A deadline; UTC if it has no offset.
+        """
+        task = {"state": "submitted", "assignee": to, "expiresAt": expires_at}
+        return self._move(task_id, task, body, to=to, **keys)
 
     def start(self, /, task_id: TaskId, body: str = "", **keys: Any) -> Result:
+        """Say that you are working on a task."""
         return self._move(task_id, {"state": "working"}, body, **keys)
 
     def block(
@@ -112,7 +151,18 @@ class Client:
         body: str = "",
         **keys: Any,
     ) -> Result:
-        """Say what is wrong and exactly what would unblock it. The operator is woken, and `to` if given."""
+        """Say that you are stuck. It wakes the operator, and the agent in `to=` if you give one.
+
+        Args:
+            task_id: The task. It is created if it does not exist.
+            summary: What is wrong.
+            requested_input: Exactly what would unblock it.
+            state: `input-required`, `auth-required` or `blocked`.
+            retry: When to retry or give up.
+            artifact_link: Where to look.
+            waiting_on: Tasks that must end first. You are woken when all have.
+            body: Anything more.
+        """
         blocker = {
             "summary": summary,
             "requestedInput": requested_input,
@@ -123,107 +173,149 @@ class Client:
         return self._move(task_id, {"state": state, "blocker": blocker}, body, **keys)
 
     def answer(self, /, task_id: TaskId, body: str, *, block_id: str | None = None, **keys: Any) -> Result:
-        """Answer a task's block; `block_id` says which one was read. On refused distress, write to its sender."""
+        """Answer a block, which wakes the blocked agent. For refused distress, write to its sender.
+
+        Args:
+            task_id: The task's id, or the dead letter's id of refused distress.
+            body: The answer.
+            block_id: The message id of the block that you read, so that a newer one stays open. Default: the present.
+
+        Raises:
+            NotFound: There is no such block, and no such distress.
+            UsageError: The answer is empty, or the distress has no one known sender.
+        """
         if not body.strip():
             raise UsageError("The answer is empty; say what the blocked agent should do.")
         task = tasks.find(self.swarm.store, task_id)
-        present = task.block.message_ids if task and task.block else []
-        if task and block_id and block_id not in (*present, *task.earlier_blocks):
+        if task is None:
+            return self._answer_distress(task_id, body, "does not exist", keys)
+        present = task.block.message_ids if task.block else []
+        if not block_id and not present:
+            return self._answer_distress(task_id, body, f"is {task.state}", keys)
+        if block_id and block_id not in (*present, *task.earlier_blocks):
             raise NotFound(f"Task {cite(task.id)} is {task.state} and has no block {cite(block_id)}.")
-        if task and (block_id or present):
-            return self._move(task.id, {"state": "working"}, body, inReplyTo=block_id or present[0], **keys)
-        return self._answer_distress(task_id, body, f"is {task.state}" if task else "does not exist", keys)
+        return self._move(task.id, {"state": "working"}, body, inReplyTo=block_id or present[0], **keys)
 
     def done(self, /, task_id: TaskId, body: str = "", **keys: Any) -> Result:
+        """Complete a task, with its result in `body`. It wakes whoever assigned it."""
         return self._move(task_id, {"state": "completed"}, body, **keys)
 
     def fail(self, /, task_id: TaskId, summary: str, *, body: str = "", **keys: Any) -> Result:
+        """Give up on a task, with what went wrong in `summary`. It wakes the operator and whoever assigned it."""
         return self._move(task_id, {"state": "failed", "blocker": {"summary": summary}}, body, **keys)
 
     def cancel(self, /, task_id: TaskId, body: str = "", **keys: Any) -> Result:
+        """Call off a task that you assigned."""
         return self._move(task_id, {"state": "canceled"}, body, **keys)
 
     def retry(self, /, task_id: TaskId, *, to: str | None = None, new_id: TaskId | None = None, **keys: Any) -> Result:
-        """Assign a new task with a finished one's brief."""
+        """Assign a new task with a finished one's brief.
+
+        Args:
+            task_id: The finished task.
+            to: The assignee. Default: the same as before.
+            new_id: The new task's id. Default: the first free one of `ID-retry`, `ID-retry2` and so on.
+
+        Raises:
+            NotFound: There is no such task.
+            UsageError: It has not finished, or `new_id` is taken.
+        """
         store = self.swarm.store
         task = tasks.get(store, task_id)
         if task.state not in TERMINAL:
             raise UsageError(f"Task {cite(task.id)} is still {task.state}; cancel it first, or hand it over.")
-        if new_id and tasks.find(store, new_id):
+        if not new_id:
+            new_id = tasks.free_retry_id(store, task)
+        elif tasks.find(store, new_id):
             raise UsageError(f"Task {cite(str(new_id))} already exists; choose another id.")
-        names = (f"{task.id}-retry{number if number > 1 else ''}" for number in count(1))
-        (brief,) = lookups.history(store, [(task.id, 0)])
-        keys = {"subject": brief.subject if brief else task.subject, "retryOf": task.id} | keys
-        new_id = new_id or next(name for name in names if not tasks.find(store, name))
-        return self.assign(new_id, to or task.assignee, brief.body if brief else "", **keys)
+        brief = tasks.brief(store, task)
+        keys = {"subject": brief.subject, "retryOf": task.id} | keys
+        return self.assign(new_id, to or task.assignee, brief.body, **keys)
+
+    # --- Reading
 
     def inbox(self, wait: float = 0, *, stopped: Callable[[], bool] = lambda: False) -> Digest:
-        """Return the pending pings, first waiting up to `wait` seconds for a waking one. Nothing is acknowledged."""
+        """Return the pending pings, most pressing first. They stay on the queue until `ack`.
+
+        Args:
+            wait: Seconds to wait first for a waking ping.
+            stopped: Asked now and then during that wait, which ends once it returns true.
+
+        Raises:
+            NotFound: The agent is not listed, and has no queue.
+        """
         agent = self._own_queue()
         if wait > 0:
             select.wait_for_waking_ping(self.swarm.store, agent, wait, stopped)
         return select.collect(self.swarm.store, agent)
 
     def ack(self, pings: Digest | Iterable[str]) -> int:
-        """Acknowledge a digest's pings, or pings by id. Returns how many were still queued."""
-        ids = [ping.id for ping in pings.pings] if isinstance(pings, Digest) else list(pings)
-        return queues.acknowledge(self.swarm.store, self._own_queue(), ids)
+        """Acknowledge a digest's pings, or pings by id, which removes them.
 
-    def task(self, task_id: TaskId, *, history: int = tasks.HISTORY_SHOWN) -> TaskView:
-        """Return a task with its history. A client that vouches sees only the tasks that it is a party to."""
+        Returns:
+            How many were still queued.
+
+        Raises:
+            UsageError: An id is not a ping's id.
+        """
+        if isinstance(pings, Digest):
+            pings = [ping.id for ping in pings.pings]
+        return queues.acknowledge(self.swarm.store, self._own_queue(), list(pings))
+
+    def task(self, task_id: TaskId, *, history: int = defaults.HISTORY_SHOWN) -> TaskView:
+        """Return a task with its history.
+
+        Args:
+            task_id: The task.
+            history: The most entries to return: the brief, and then the latest.
+
+        Raises:
+            NotFound: There is no such task, or the client vouches for an agent that is no party to it.
+        """
         task = tasks.get(self.swarm.store, task_id)
         parties = (task.originator, task.assignee, *task.asked, self.swarm.operator)
-        if self._control.sender and self.swarm.address(self._control.sender) not in parties:
-            raise tasks.missing(task_id)
-        return tasks.story(self.swarm.store, task, history)
+        if self._vouched and self.swarm.address(self._vouched) not in parties:
+            raise tasks.missing(task_id)  # the same words, so that a stranger cannot tell which ids exist
+        return tasks.with_history(self.swarm.store, task, history)
 
-    def _me(self) -> str:
+    def _require_agent(self) -> str:
         if not self.agent:
             raise UsageError("No agent is named; set WAKELINE_AGENT, or name one.")
         return self.agent
 
     def _own_queue(self) -> str:
+        agent = self._require_agent()
         try:
-            return self.swarm.address(self._me())
+            return self.swarm.address(agent)
         except NotFound:  # an agent that is no longer listed may have left pings behind
-            if (address := canonical(self._me())) and address in lookups.pinged_agents(self.swarm.store):
+            address = canonical(agent)
+            if address and address in lookups.pinged_agents(self.swarm.store):
                 return address
             raise
 
     def _move(self, task_id: TaskId, task: dict[str, Any], body: str, **keys: Any) -> Result:
-        self._me()
-        if not task_id_text(task_id):
+        self._require_agent()
+        if not read_task_id(task_id):
             raise UsageError("The task id is empty.")
-        return self.send({"body": body, "task": {"id": task_id} | task | keys.pop("task", {})}, **keys)
+        task = {"id": task_id} | task | keys.pop("task", {})
+        return self.send({"body": body, "task": task}, **keys)
 
     def _answer_distress(self, name: TaskId, body: str, task_fact: str, keys: dict[str, Any]) -> Result:
-        wanted = task_id_text(name)
-        found = [d for letter_id, d in tasks.refused_distress(self.swarm.store) if wanted in (letter_id, d.task_id)]
-        senders = {distress.sender for distress in found}
+        found = tasks.refused_distress_about(self.swarm.store, name)
         if not found:
             raise NotFound(f"Task {cite(str(name))} {task_fact}, so there is no block to answer.")
-        if len(senders) > 1 or not found[-1].sender:
+        latest = found[-1]
+        if not latest.sender or any(distress.sender != latest.sender for distress in found):
             raise UsageError("That distress has no one known sender; see `wakeline blocked`, and use `wakeline send`.")
-        subject = f"Answer to your refused message about task {cite(found[-1].task_id or found[-1].message_id)}"
-        reply = {"to": found[-1].sender, "subject": subject, "body": body, "priority": "high"}
-        return self.send(reply | {"inReplyTo": found[-1].message_id, "youWrote": found[-1].text}, **keys)
+        return self.send(_reply_to(latest, body), **keys)
 
-    def _prepared(self, envelope: Mapping[str, Any] | bytes) -> tuple[bytes, str | None]:
-        """Return the bytes to send, and their message id. Bad bytes go as they are, for the worker to refuse."""
-        document: Any = envelope
-        if isinstance(envelope, bytes):
-            with suppress(ValueError, RecursionError):
-                document = msgspec.json.decode(envelope.removeprefix(codecs.BOM_UTF8), type=dict[str, Any])
-            if document is envelope:
-                return envelope, None
-        added = {} if document.get("messageId") not in (None, "") else {"messageId": token_hex(8)}
-        if self.agent and document.get("from") is None:
-            added["from"] = self.agent
-        message_id = id_text(added.get("messageId") or document["messageId"])
-        if isinstance(envelope, bytes) and not added:
-            return envelope, message_id
-        try:
-            # `from` and `messageId` go first, where they can be read even if the rest is too large.
-            return msgspec.json.encode({**added, **document, **added}), message_id
-        except (TypeError, ValueError, RecursionError) as error:
-            raise UsageError(f"The envelope cannot be written as JSON in UTF-8: {error}.") from None
+
+def _reply_to(distress: Distress, body: str) -> dict[str, Any]:
+    return {
+        "to": distress.sender,
+        "subject": f"Answer to your refused message about task {cite(distress.task_id or distress.message_id)}",
+        "body": body,
+        "priority": "high",
+        "inReplyTo": distress.message_id,
+        "youWrote": distress.text,
+    }

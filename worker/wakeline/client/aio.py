@@ -4,11 +4,12 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial, wraps
+from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from wakeline.client.agent import RECEIPT_WAIT, Client
-from wakeline.client.swarm import PATIENCE, Swarm
+from wakeline import defaults
+from wakeline.client.agent import Client
+from wakeline.client.swarm import Swarm
 from wakeline_contracts.digest import Digest
 
 P = ParamSpec("P")
@@ -34,7 +35,11 @@ def _threaded(
 
 
 class AsyncClient:
-    """`Client`, with every method awaitable."""
+    """`Client`, with every method awaitable. The arguments, results and errors are the same; `async with` closes it.
+
+    Attributes:
+        blocking: The `Client` that it runs.
+    """
 
     def __init__(
         self,
@@ -42,8 +47,8 @@ class AsyncClient:
         *,
         redis_url: str | None = None,
         swarm: str | Swarm | None = None,
-        wait: float = RECEIPT_WAIT,
-        patience: float = PATIENCE,
+        wait: float = defaults.RECEIPT_WAIT,
+        patience: float = defaults.PATIENCE,
         vouch: bool = False,
     ) -> None:
         self.blocking = Client(agent, redis_url=redis_url, swarm=swarm, wait=wait, patience=patience, vouch=vouch)
@@ -69,10 +74,10 @@ class AsyncClient:
     task = _threaded(Client.task)
 
     async def inbox(self, wait: float = 0) -> Digest:
-        """Like `Client.inbox`. Cancelling it ends the wait."""
+        """Return the pending pings, first waiting up to `wait` seconds for a waking one. Cancelling ends the wait."""
+        threads = _WAITS if wait > 0 else _CALLS
         cancelled = threading.Event()
         try:
-            read = partial(self.blocking.inbox, wait, stopped=cancelled.is_set)
-            return await asyncio.wrap_future((_WAITS if wait > 0 else _CALLS).submit(read))
+            return await asyncio.wrap_future(threads.submit(self.blocking.inbox, wait, stopped=cancelled.is_set))
         finally:
-            cancelled.set()
+            cancelled.set()  # a thread cannot be cancelled, only asked to stop

@@ -2,36 +2,52 @@
 
 import time
 from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
 from typing import Self, TypeVar
+from urllib.parse import quote
 
+from wakeline import defaults
 from wakeline.errors import NotFound, RedisFull, Unreachable
 from wakeline.rules.inputs import Control
 from wakeline.rules.policy import Policy
 from wakeline.rules.records import StoredReceipt
-from wakeline.runtime.private_redis import socket_path, url_for
 from wakeline.settings import Settings
 from wakeline.store import meta
 from wakeline.store.intake import SAFE_TO_REPEAT, Upload
 from wakeline.store.redis.link import Store
 from wakeline.text import cite
+from wakeline.timestamps import moment
+from wakeline_contracts.addresses import canonical
 
 T = TypeVar("T")
 
-PATIENCE = 1.0
 _POLICY_SECONDS = 5
 
 
+def socket_path(home: Path) -> Path:
+    """Return where the private Redis of `wakeline up` listens."""
+    return home.absolute() / "redis.sock"
+
+
+def private_url(home: Path) -> str:
+    return f"unix://{quote(str(socket_path(home)))}"
+
+
 def redis_url(settings: Settings) -> str:
-    return settings.redis_url or url_for(settings.home)
+    return settings.redis_url or private_url(settings.home)
 
 
 class Swarm:
+    """The connections to a swarm, its settings, and the names of its agents."""
+
     def __init__(self, store: Store, settings: Settings, before_waiting: Callable[[], None] | None = None) -> None:
         """`before_waiting` lets a test run the worker in the caller's own thread."""
         self.store = store
         self.settings = settings
         self._before_waiting = before_waiting
-        self._policy: tuple[float, Policy] | None = None
+        self._policy: Policy | None = None
+        self._policy_expires = 0.0
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -42,28 +58,43 @@ class Swarm:
         return cls(store, settings)
 
     @property
+    def name(self) -> str:
+        return self.store.keys.swarm
+
+    @property
+    def now(self) -> datetime:
+        """The time by Redis's clock, which is the one that every record and deadline uses."""
+        return moment(meta.now(self.store))
+
+    @property
     def policy(self) -> Policy:
         """The worker's configuration if one has ever run, else this process's own."""
-        if self._policy is None or time.monotonic() > self._policy[0]:
-            policy = meta.published_policy(self.store) or self.settings.policy()
-            self._policy = time.monotonic() + _POLICY_SECONDS, policy
-        return self._policy[1]
+        if self._policy is None or time.monotonic() > self._policy_expires:
+            self._policy = meta.published_policy(self.store) or self.settings.policy()
+            self._policy_expires = time.monotonic() + _POLICY_SECONDS
+        return self._policy
 
     @property
     def operator(self) -> str:
+        """The operator's address."""
         return self.policy.roster.operator
 
     def is_operator(self, name: str) -> bool:
         return self.policy.roster.agent(name) == self.operator
 
     def address(self, name: str) -> str:
+        """Return the address of the agent that `name` means. Raises NotFound if it means none."""
         roster = self.policy.roster
         if address := roster.agent(name):
             return address
         raise NotFound(f"{cite(name)} {roster.advice(name)}")
 
+    def spelling(self, name: str) -> str | None:
+        """Like `address`, but also for an agent that is not listed, or no longer. None if `name` is ill-formed."""
+        return self.policy.roster.agent(name) or canonical(name)
+
     def post(
-        self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float = PATIENCE
+        self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float = defaults.PATIENCE
     ) -> list[tuple[str, StoredReceipt] | None]:
         """Add envelopes to intake exactly once, and wait up to `wait` seconds for their receipts."""
         upload = Upload(self.store, envelopes, replies=wait > 0)
@@ -74,21 +105,25 @@ class Swarm:
         try:
             return persist(lambda: upload.send(wait), patience) or unanswered
         except Unreachable:
-            if upload.taken:
+            if upload.taken:  # only the receipts are lost, and an error would make the caller send again
                 return unanswered
             raise
 
 
 def persist(action: Callable[[], T], patience: float, give_up: Callable[[], bool] = lambda: False) -> T:
     """Repeat an action that is safe to repeat, while Redis cannot be reached."""
-    started, deadline, delay = time.monotonic(), None, 0.01
+    started = time.monotonic()
+    deadline = None
+    delay = 0.01
     while True:
         try:
             return action()
         except RedisFull:
             raise
         except Unreachable:
-            deadline = deadline or min(time.monotonic() + patience, started + SAFE_TO_REPEAT)
+            if deadline is None:
+                # Patience runs from the first failure, but never past the time for which Redis knows a repeat.
+                deadline = min(time.monotonic() + patience, started + SAFE_TO_REPEAT)
             if time.monotonic() + delay > deadline or give_up():
                 raise
         time.sleep(delay)

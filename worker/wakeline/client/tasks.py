@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from wakeline.client.views import DistressView, TaskView, as_blocker, as_history_item, moment_or_none
+from wakeline.client.envelopes import read_task_id
+from wakeline.client.views import TaskView, as_blocker, as_history_item, moment_or_none
 from wakeline.errors import NotFound
-from wakeline.rules.parse.task import task_id_text
-from wakeline.rules.records import Distress, Task
+from wakeline.rules.records import Blocker, Distress, Task
 from wakeline.store import dead_letters as dead
 from wakeline.store import lookups
 from wakeline.store.redis.link import Store
 from wakeline.text import cite
 from wakeline.timestamps import moment
+from wakeline_contracts.digest import Brief
 
-HISTORY_SHOWN = 100
 _DISTRESS_PAGE = 5_000
 
 
 def find(store: Store, task_id: str | int) -> Task | None:
-    return lookups.tasks(store, [task_id_text(task_id) or ""])[0]
+    return lookups.tasks(store, [read_task_id(task_id) or ""])[0]
 
 
 def get(store: Store, task_id: str | int) -> Task:
@@ -30,19 +30,32 @@ def missing(task_id: str | int) -> NotFound:
     return NotFound(f"There is no task {cite(str(task_id))}; check the id.")
 
 
-def story(store: Store, task: Task, limit: int = HISTORY_SHOWN) -> TaskView:
+def brief(store: Store, task: Task) -> Brief:
+    (first,) = lookups.history(store, [(task.id, 0)])
+    if first is None:
+        return Brief(subject=task.subject, body="")
+    return Brief(subject=first.subject, body=first.body)
+
+
+def free_retry_id(store: Store, task: Task) -> str:
+    name, number = f"{task.id}-retry", 1
+    while find(store, name):
+        number += 1
+        name = f"{task.id}-retry{number}"
+    return name
+
+
+def with_history(store: Store, task: Task, limit: int) -> TaskView:
     """Return the task with its brief and the latest of its history, `limit` entries in all."""
     latest = range(max(1, task.entries - limit + 1), task.entries)
     entries = lookups.history(store, [(task.id, index) for index in (0, *latest)])
     history = [as_history_item(entry) for entry in entries if entry]
-    return views(store, [task])[0].model_copy(update={"history": history, "omitted": task.entries - len(entries)})
+    (view,) = views(store, [task])
+    return view.model_copy(update={"history": history, "omitted": task.entries - len(entries)})
 
 
 def views(store: Store, tasks: Sequence[Task]) -> list[TaskView]:
-    blockers = {task.id: task.block.blocker for task in tasks if task.block}
-    large = [(task.id, task.block.entry) for task in tasks if task.block and not task.block.blocker]
-    for (task_id, _), entry in zip(large, lookups.history(store, large), strict=True):
-        blockers[task_id] = entry.blocker if entry else None
+    blockers = _blockers(store, tasks)
     return [
         TaskView(
             id=task.id,
@@ -61,21 +74,26 @@ def views(store: Store, tasks: Sequence[Task]) -> list[TaskView]:
     ]
 
 
-def refused_distress(store: Store, page_size: int = _DISTRESS_PAGE) -> Iterator[tuple[str, Distress]]:
-    """Yield it oldest first, each with its dead letter's id."""
+def _blockers(store: Store, tasks: Sequence[Task]) -> dict[str, Blocker | None]:
+    """Return the blockers by task id. One that is too large for its task is kept only in the history."""
+    blockers = {task.id: task.block.blocker for task in tasks if task.block}
+    large = [(task.id, task.block.entry) for task in tasks if task.block and not task.block.blocker]
+    for (task_id, _), entry in zip(large, lookups.history(store, large), strict=True):
+        if entry:
+            blockers[task_id] = entry.blocker
+    return blockers
+
+
+def refused_distress(store: Store, expected: int = _DISTRESS_PAGE) -> Iterator[tuple[str, Distress]]:
+    """Yield it oldest first, each with its dead letter's id. `expected` is how many the caller means to take."""
     start = "-"
-    while page := dead.distress(store, page_size, start):
+    while page := dead.distress(store, min(expected, _DISTRESS_PAGE), start):
         yield from page.items()
-        start = f"({next(reversed(page))}"
+        last_id = next(reversed(page))
+        start = f"({last_id}"
 
 
-def distress_view(letter_id: str, distress: Distress) -> DistressView:
-    return DistressView(
-        dead_letter_id=letter_id,
-        at=moment(distress.at),
-        sender=distress.sender,
-        task_id=distress.task_id,
-        reason=distress.reason,
-        detail=distress.detail,
-        text=distress.text,
-    )
+def refused_distress_about(store: Store, name: str | int) -> list[Distress]:
+    """Return the distress whose task or dead letter has this id, oldest first."""
+    wanted = read_task_id(name)
+    return [distress for letter_id, distress in refused_distress(store) if wanted in (letter_id, distress.task_id)]

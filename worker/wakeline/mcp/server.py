@@ -1,6 +1,6 @@
 """Runs the tools. Arguments go to the worker unchecked, so that even a badly formed block is heard."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from importlib.metadata import version
 from typing import Any
 
@@ -11,20 +11,22 @@ from mcp.server.stdio import stdio_server
 from pydantic import BaseModel
 
 from wakeline.client.aio import AsyncClient
+from wakeline.client.envelopes import read_task_id
 from wakeline.digests import prompt
 from wakeline.errors import Refused, UsageError, WakelineError
-from wakeline.mcp.tools import INSTRUCTIONS, TOOLS
-from wakeline.rules.parse.task import task_id_text
+from wakeline.mcp.tools import BLOCKER_KEYS, INSTRUCTIONS, TOOLS
 from wakeline.text import cite
 
 Arguments = dict[str, Any]
 Context = ServerRequestContext[Any]
 
 _HISTORY_SHOWN = 10
-_BLOCKER_KEYS = ("summary", "requestedInput", "retry", "artifactLink", "waitingOn")
+_TASK_KEYS = ("blocker", "expectedCurrentState", "assignee")
 
 
 def build(client_for: Callable[[Context], AsyncClient]) -> Server[Any]:
+    """`client_for` says who is calling; the caller never does."""
+
     async def list_tools(_: Context, __: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         return types.ListToolsResult(tools=TOOLS)
 
@@ -33,9 +35,10 @@ def build(client_for: Callable[[Context], AsyncClient]) -> Server[Any]:
             if call.name not in _HANDLERS:
                 raise UsageError(f"There is no tool {cite(call.name)}; use one of {', '.join(_HANDLERS)}.")
             return await _HANDLERS[call.name](client_for(context), dict(call.arguments or {}))
+        except Refused as refusal:
+            return _error(f"Refused, {refusal}")
         except WakelineError as error:
-            text = f"Refused, {error}" if isinstance(error, Refused) else str(error)
-            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+            return _error(str(error))
 
     schemas = {tool.name: tool.input_schema for tool in TOOLS}
     return Server(
@@ -60,24 +63,27 @@ def serve_stdio(client: AsyncClient) -> None:
 async def _add_message(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
     arguments.pop("from", None)
     result = await client.send(arguments)
-    queued = "Queued. No worker has answered yet, but it is not lost: do not send it again."
-    return _reply(result, queued if result.outcome == "queued" else None)
+    if result.outcome == "queued":
+        return _reply(result, "Queued. No worker has answered yet, but it is not lost: do not send it again.")
+    return _reply(result)
 
 
 async def _transition_task(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
-    task_id, state = _task_id(arguments), arguments.pop("newState", None)
+    task_id = _task_id(arguments)
+    state = arguments.pop("newState", None)
     if state is None:
         raise UsageError("`newState` is missing; name the state that the task moves to.")
-    loose = {key: arguments.pop(key) for key in _BLOCKER_KEYS if key in arguments}  # models often skip a level
-    task = {"id": task_id, "state": state, "blocker": loose or None}
-    task |= {key: arguments.pop(key) for key in ("blocker", "expectedCurrentState", "assignee") if key in arguments}
+    loose_blocker = _take(arguments, BLOCKER_KEYS)  # models often skip a level
+    task = {"id": task_id, "state": state, "blocker": loose_blocker or None} | _take(arguments, _TASK_KEYS)
     return await _add_message(client, arguments | {"task": task})
 
 
 async def _list_messages(client: AsyncClient, _: Arguments) -> types.CallToolResult:
     digest = await client.inbox()
-    ids = ", ".join(ping.id for ping in digest.pings)
-    return _reply(digest, prompt.render(digest, instructions=False) + f"\nIds for mark_read: {ids}" * bool(ids))
+    text = prompt.render(digest, instructions=False)
+    if digest.pings:
+        text += f"\nIds for mark_read: {', '.join(ping.id for ping in digest.pings)}"
+    return _reply(digest, text)
 
 
 async def _mark_read(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
@@ -93,9 +99,18 @@ async def _get_task(client: AsyncClient, arguments: Arguments) -> types.CallTool
 
 
 def _task_id(arguments: Arguments) -> str:
-    if task_id := task_id_text(arguments.pop("taskId", None)):
+    if task_id := read_task_id(arguments.pop("taskId", None)):
         return task_id
     raise UsageError("`taskId` is missing; name the task.")
+
+
+def _take(arguments: Arguments, keys: Iterable[str]) -> Arguments:
+    """Remove those of `keys` that are there, and return them."""
+    return {key: arguments.pop(key) for key in keys if key in arguments}
+
+
+def _error(text: str) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
 
 def _reply(data: BaseModel, text: str | None = None) -> types.CallToolResult:

@@ -4,6 +4,7 @@ from typing import Any
 
 from mcp.types import Tool, ToolAnnotations
 
+from wakeline_contracts.envelope import BlockerReport
 from wakeline_contracts.states import STATES
 
 INSTRUCTIONS = "Report on each task before you stop. If you are stuck, report a block and stop; the answer wakes you."
@@ -11,17 +12,40 @@ INSTRUCTIONS = "Report on each task before you stop. If you are stuck, report a 
 _TEXT = {"type": "string"}
 _ID = {"type": ["string", "integer"]}
 _STATE = {"type": "string", "description": ", ".join(state for state in STATES if state != "expired")}
+
+# Where a model needs other words than the contract's. None: the key's name says enough.
+_BLOCKER_HINTS = {
+    "requestedInput": "Exactly what would unblock you.",
+    "retry": None,
+    "artifactLink": None,
+    "waitingOn": "Task ids; you are woken when all have ended.",
+}
+
+
+def _plain_type(schema: dict[str, Any]) -> dict[str, Any]:
+    """Keep only the first of a union's types. The worker still accepts them all."""
+    if "anyOf" in schema:
+        return _plain_type(schema["anyOf"][0])
+    if schema["type"] == "array":
+        return {"type": "array", "items": _plain_type(schema["items"])}
+    return {"type": schema["type"]}
+
+
+def _blocker_properties() -> dict[str, Any]:
+    properties = {}
+    for key, schema in BlockerReport.model_json_schema()["properties"].items():
+        properties[key] = _plain_type(schema)
+        if description := _BLOCKER_HINTS.get(key, schema.get("description")):
+            properties[key]["description"] = description
+    return properties
+
+
 _BLOCKER = {
     "type": "object",
     "description": "Waiting states need summary and requestedInput; failed needs summary.",
-    "properties": {
-        "summary": _TEXT | {"description": "What is wrong."},
-        "requestedInput": _TEXT | {"description": "Exactly what would unblock you."},
-        "retry": _TEXT,
-        "artifactLink": _TEXT,
-        "waitingOn": {"type": "array", "items": _TEXT, "description": "Task ids; you are woken when all have ended."},
-    },
+    "properties": _blocker_properties(),
 }
+BLOCKER_KEYS = tuple(_BLOCKER["properties"])
 
 
 def _tool(name: str, description: str, required: list[str], *, reads: bool = False, **properties: Any) -> Tool:

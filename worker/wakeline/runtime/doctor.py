@@ -1,13 +1,16 @@
 """Finds what is misconfigured, and says how to fix it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from wakeline.client import operator as oversight
+from wakeline.client.operator.agents import Agents
+from wakeline.client.operator.stats import worker_is_alive
 from wakeline.client.swarm import Swarm
 from wakeline.errors import Unreachable, UnsafeStore
 from wakeline.rules.inputs import Control
+from wakeline.rules.records import Episode
+from wakeline.rules.roster import Roster
 from wakeline.store import lookups, meta, queues, stats
 from wakeline.text import one_line
 from wakeline.timestamps import span
@@ -24,7 +27,11 @@ class Finding(Written):
     fix: str = ""
 
 
-def examine(swarm: Swarm, wake: str | None = None, timeout: float = 120) -> Iterator[Finding]:
+def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]:
+    """Yield findings as they are made. With `wake`, also wake that agent, and wait `timeout` seconds for its episode.
+
+    It stops at an error that would make the later checks fail too.
+    """
     try:
         meta.check_server(swarm.store)
     except Unreachable as error:
@@ -77,7 +84,7 @@ def _keys(swarm: Swarm) -> Iterator[Finding]:
 
 def _worker(swarm: Swarm) -> Iterator[Finding]:
     totals = stats.totals(swarm.store)
-    if not oversight.worker_alive(totals):
+    if not worker_is_alive(totals):
         text = f"No worker is running, and intake holds {totals.backlog:,}."
         yield Finding(level="error", text=text, fix="Start `wakeline up` or `wakeline worker`.")
     elif totals.oldest_in_backlog and totals.now - totals.oldest_in_backlog > _OLD_BACKLOG_MS:
@@ -85,14 +92,13 @@ def _worker(swarm: Swarm) -> Iterator[Finding]:
         yield Finding(level="warning", text=text, fix="Find the flooding sender, or split the swarm.")
     else:
         yield Finding(level="ok", text="A worker is running.")
-    own, running = swarm.settings.policy().roster, swarm.policy.roster
-    if swarm.settings.config and (own.operator, own.agents, own.aliases) != (
-        running.operator,
-        running.agents,
-        running.aliases,
-    ):
+    if swarm.settings.config and not _same_agents(swarm.settings.policy().roster, swarm.policy.roster):
         text = f"The worker lists other agents than {swarm.settings.config} does."
         yield Finding(level="warning", text=text, fix="Restart it with this file.")
+
+
+def _same_agents(one: Roster, other: Roster) -> bool:
+    return one.operator == other.operator and one.agents == other.agents and one.aliases == other.aliases
 
 
 def _triggers(swarm: Swarm) -> Iterator[Finding]:
@@ -105,7 +111,7 @@ def _triggers(swarm: Swarm) -> Iterator[Finding]:
     if swarm.operator not in triggers:
         fix = "Add `notify`, `webhook` or `command` under [agents.operator] in wakeline.toml."
         yield Finding(level="warning", text="The operator has no trigger here, so a block notifies nobody.", fix=fix)
-    for view in oversight.explain_agents(swarm, lookups.troubled_agents(swarm.store)[:_MOST_NAMED], episodes=1):
+    for view in Agents(swarm).troubled(_MOST_NAMED):
         level: Literal["warning", "error"] = "error" if view.error else "warning"
         text = f"{view.agent}: {view.why} {one_line(view.error)}".strip()
         yield Finding(level=level, text=text, fix=f"See `wakeline explain {view.agent}`, then `wakeline resume`.")
@@ -115,29 +121,40 @@ def _orphans(swarm: Swarm) -> Iterator[Finding]:
     store = swarm.store
     roster = swarm.settings.policy().roster if swarm.settings.config else swarm.policy.roster
     depths = queues.depths(store)
-    for agent in [agent for agent, depth in depths.items() if depth < 0]:
-        text = f"{store.keys.wake(agent)} has the wrong type."
-        yield Finding(level="error", text=text, fix="Delete it; otherwise the next ping renames it.")
-    for agent in [agent for agent, depth in depths.items() if depth > 0 and roster.agent(agent) != agent][:_MOST_NAMED]:
+    for agent, depth in depths.items():
+        if depth < 0:
+            text = f"{store.keys.wake(agent)} has the wrong type."
+            yield Finding(level="error", text=text, fix="Delete it; otherwise the next ping renames it.")
+    for agent in _unlisted(roster, (agent for agent, depth in depths.items() if depth > 0)):
         fix = f"List it in wakeline.toml again, or read and clear them with `wakeline inbox {agent} --ack`."
         yield Finding(level="warning", text=f"{agent} no longer exists, but has {depths[agent]:,} pings.", fix=fix)
-    for agent in [agent for agent in lookups.assignees(store) if roster.agent(agent) != agent][:_MOST_NAMED]:
+    for agent in _unlisted(roster, lookups.assignees(store)):
         task_ids = one_line(", ".join(lookups.open_task_ids(store, agent, 10)))
         text = f"{agent} no longer exists, but holds open tasks: {task_ids}"
         yield Finding(level="warning", text=text, fix="Hand each over with `wakeline assign`, or `wakeline cancel` it.")
 
 
+def _unlisted(roster: Roster, agents: Iterable[str]) -> list[str]:
+    return [agent for agent in agents if roster.agent(agent) != agent][:_MOST_NAMED]
+
+
 def _round_trip(swarm: Swarm, agent: str, timeout: float) -> Finding:
-    began, deadline = meta.now(swarm.store), time.monotonic() + timeout
-    swarm.post([(b"", Control(probe=agent))], 0)
+    began = meta.now(swarm.store)
+    deadline = time.monotonic() + timeout
+    swarm.post([(b"", Control(probe=agent))], wait=0)
     while time.monotonic() < deadline:
-        for episode in lookups.episodes(swarm.store, [agent], 1)[0]:
-            if episode.started_at >= began and episode.ending == "succeeded":
-                return Finding(level="ok", text=f"{agent} was woken, and finished in {span(episode.ended_at - began)}.")
-            if episode.started_at >= began:
-                text = f"{agent} was woken, but: {one_line(f'{episode.error} {episode.output[-200:]}', 400)}"
-                return Finding(level="error", text=text, fix=f"Mend its trigger; see `wakeline explain {agent}`.")
+        (latest,) = lookups.episodes(swarm.store, [agent], 1)
+        if latest and latest[0].started_at >= began:
+            return _judge_episode(agent, latest[0], began)
         time.sleep(0.1)
-    (view,) = oversight.explain_agents(swarm, [agent], episodes=1)
+    view = Agents(swarm).explain(agent)
     fix = "Run `wakeline up` or `wakeline trigger` where its trigger is configured."
     return Finding(level="error", text=f"{agent} finished no episode in {timeout:g} s. {view.why}", fix=fix)
+
+
+def _judge_episode(agent: str, episode: Episode, began: int) -> Finding:
+    if episode.ending == "succeeded":
+        return Finding(level="ok", text=f"{agent} was woken, and finished in {span(episode.ended_at - began)}.")
+    cause = one_line(f"{episode.error} {episode.output[-200:]}", 400)
+    fix = f"Mend its trigger; see `wakeline explain {agent}`."
+    return Finding(level="error", text=f"{agent} was woken, but: {cause}", fix=fix)

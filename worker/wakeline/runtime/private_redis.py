@@ -9,8 +9,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
-from urllib.parse import quote
 
+from wakeline import defaults
+from wakeline.client.swarm import private_url, socket_path
 from wakeline.errors import Unreachable, UsageError
 from wakeline.store.redis.link import Store
 
@@ -19,23 +20,21 @@ _LONGEST_SOCKET_PATH = 103
 _PATIENCE = 600  # loading or saving a large append-only file is slow
 
 
-def socket_path(home: Path) -> Path:
-    return home.absolute() / "redis.sock"
-
-
-def url_for(home: Path) -> str:
-    return f"unix://{quote(str(socket_path(home)))}"
-
-
 def find_program() -> str | None:
     return shutil.which("redis-server") or shutil.which("valkey-server")
 
 
 class PrivateServer:
+    """Runs the server for the length of a `with` block.
+
+    Two locks tell how things stand. This process holds `up.lock`, and the server holds `redis.lock`. A server whose
+    `wakeline up` has crashed still holds its lock, and is adopted.
+    """
+
     def __init__(self, home: Path) -> None:
         self.home = home.absolute()
         self.adopted = False
-        self._store = Store.open(url_for(home), "default")
+        self._store = Store.open(private_url(home), defaults.SWARM)
         self._process: subprocess.Popen[bytes] | None = None
         self._owner_lock: IO[str] | None = None
 
@@ -67,14 +66,16 @@ class PrivateServer:
     def ensure_running(self) -> bool:
         """Start the server unless one is running, and wait until it answers. Returns whether it was started."""
         if self._process:
-            self._process.poll()
+            self._process.poll()  # reaps it if it has died
         lock = self._lock("redis.lock")
         if lock:
             with lock:
                 self._process = self._spawn(lock)
-        if lock or not (self._process or self.adopted):
+        started = lock is not None
+        first_look = self._process is None and not self.adopted
+        if started or first_look:
             self._wait_until_ready()
-        return lock is not None
+        return started
 
     def _spawn(self, lock: IO[str]) -> subprocess.Popen[bytes]:
         program = find_program()

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import structlog
 
@@ -21,17 +22,19 @@ from wakeline.settings import AgentSettings, Settings
 from wakeline.store import meta
 from wakeline.wakes import checks, host
 
-Service = Callable[[threading.Event], None]
+Service = Callable[[threading.Event], None]  # runs until the event is set
 
 log = structlog.get_logger()
 
 _SIGNAL_CHECK = 0.5
+_LOOPBACK_FOR_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # a browser cannot open "any address"
 
 
 def run_services(services: dict[str, Service], stop: threading.Event | None = None) -> None:
     """Run until SIGINT or SIGTERM, or until one of them ends. The first error is raised."""
     logs.configure()
-    stop, errors = stop or stop_on_signals(), list[BaseException]()
+    stop = stop or stop_on_signals()
+    errors: list[BaseException] = []
     gc.freeze()  # what has been imported stays, and need not be searched for cycles again
 
     def run(service: Service) -> None:
@@ -55,9 +58,11 @@ def run_services(services: dict[str, Service], stop: threading.Event | None = No
 
 def stop_on_signals() -> threading.Event:
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup means what it says
-            signal.signal(number, lambda *_: stop.set())
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup means what it says
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
+        signal.signal(number, lambda *_: stop.set())
     return stop
 
 
@@ -87,19 +92,22 @@ def worker_service(swarm: Swarm, *, burst: bool = False) -> Service:
 
 
 def chosen_triggers(swarm: Swarm, names: list[str], command: list[str]) -> dict[str, AgentSettings]:
+    """Return the triggers of the agents named, or of all. A `command` stands in for one agent's."""
     configured = swarm.settings.triggers()
     if command and len(names) != 1:
         raise UsageError("A command after `--` is for exactly one agent, as in `wakeline trigger @builder -- ...`.")
     if not (names or configured):
         raise UsageError("No agent has a trigger; `wakeline init` writes a wakeline.toml to list them in.")
     wait_for_store(swarm)
+    if not names:
+        return configured
     agents = [swarm.address(name) for name in names]
     if command:
         known = swarm.settings.agents.get(agents[0], AgentSettings())
         return {agents[0]: AgentSettings(command=command, cwd=Path.cwd(), env=known.env, timeout=known.timeout)}
     if missing := [agent for agent in agents if agent not in configured]:
         raise UsageError(f"{missing[0]} has no trigger; give it one in wakeline.toml, or a command after `--`.")
-    return {agent: configured[agent] for agent in agents} or configured
+    return {agent: configured[agent] for agent in agents}
 
 
 def trigger_services(swarm: Swarm, triggers: dict[str, AgentSettings]) -> dict[str, Service]:
@@ -112,24 +120,25 @@ def trigger_services(swarm: Swarm, triggers: dict[str, AgentSettings]) -> dict[s
     return {name: lane.run for name, lane in host.lanes(swarm, triggers).items()}
 
 
-def listen(settings: Settings, *, any_port_will_do: bool = False) -> tuple[socket.socket, str]:
-    """Return a listening socket and its URL."""
-    name, family = settings.http_host, socket.AF_INET6 if ":" in settings.http_host else socket.AF_INET
+class Listener(NamedTuple):
+    socket: socket.socket
+    url: str
+
+
+def listen(settings: Settings, *, any_port_will_do: bool = False) -> Listener:
+    """Open the web server's socket. Raises UsageError if it cannot be had."""
+    name, port = settings.http_host, settings.http_port
+    family = socket.AF_INET6 if ":" in name else socket.AF_INET
     try:
-        listener = socket.create_server((name, settings.http_port), family=family, backlog=1_024)
+        opened = socket.create_server((name, port), family=family, backlog=1_024)
     except OSError as error:
         if any_port_will_do:
             return listen(settings.model_copy(update={"http_port": 0}))
-        raise UsageError(f"Cannot listen on {name}:{settings.http_port}: {error.strerror}; try --port.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(name, f"[{name}]" if ":" in name else name)
-    return listener, f"http://{shown}:{listener.getsockname()[1]}"
+        raise UsageError(f"Cannot listen on {name}:{port}: {error.strerror}; try --port.") from None
+    opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return Listener(opened, f"http://{_host_in_url(name)}:{opened.getsockname()[1]}")
 
 
-def web_service(swarm: Swarm, listener: socket.socket) -> Service:
-    def service(stop: threading.Event) -> None:
-        from wakeline.web.app import serve  # slow to import, and the worker need not wait for it
-
-        serve(swarm, listener, stop)
-
-    return service
+def _host_in_url(name: str) -> str:
+    name = _LOOPBACK_FOR_ANY.get(name, name)
+    return f"[{name}]" if ":" in name else name

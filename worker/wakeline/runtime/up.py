@@ -1,17 +1,19 @@
-"""`wakeline up`."""
+"""Runs everything in one process: Redis unless one is named, the worker, the triggers and the web server."""
 
+import socket
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 
 import structlog
 
-from wakeline.cli.output import say
-from wakeline.client.swarm import Swarm, redis_url
+from wakeline.client.swarm import Swarm, redis_url, socket_path
 from wakeline.errors import Unreachable
 from wakeline.runtime import services
-from wakeline.runtime.private_redis import PrivateServer, socket_path
+from wakeline.runtime.private_redis import PrivateServer
 from wakeline.settings import Settings
 from wakeline.store import meta, tokens
 from wakeline.store.redis.connection import describe
@@ -19,37 +21,45 @@ from wakeline.store.redis.connection import describe
 log = structlog.get_logger()
 
 _SUPERVISE_EVERY = 0.5
+_RESTART_DELAY = 5
 
 
-def run_everything(settings: Settings) -> None:
-    stop = services.stop_on_signals()
+@dataclass(frozen=True, slots=True)
+class Started:
+    """What the user needs to know once Redis answers and the port is open."""
+
+    redis: str
+    sign_in_link: str
+
+
+def run_everything(
+    settings: Settings,
+    *,
+    serve_web: Callable[[Swarm, socket.socket, threading.Event], None],
+    announce: Callable[[Started], None],
+) -> None:
+    """Run until a signal, or until one part ends."""
+    stop = services.stop_on_signals()  # first, so that Ctrl-C during the start still stops the private Redis
     with ExitStack() as stack:  # the server is stopped last, after everything that uses it
         parts: dict[str, services.Service] = {}
         if settings.redis_url:
-            where = describe(settings.redis_url)
+            redis = describe(settings.redis_url)
         else:
             server = stack.enter_context(PrivateServer(settings.home))
             parts["redis"] = partial(_supervise, server)
-            where = f"{socket_path(settings.home)} (private{', adopted' * server.adopted})"
+            kind = "private, adopted" if server.adopted else "private"
+            redis = f"{socket_path(settings.home)} ({kind})"
         swarm = Swarm.open(settings)
         meta.check_server(swarm.store)
+        # Before any part starts, or the triggers and the console would go by the last run's list of agents.
         meta.publish_policy(swarm.store, settings.policy())
-        listener, url = services.listen(settings, any_port_will_do="http_port" not in settings.model_fields_set)
-        settings.console_url = settings.console_url or url
-        triggers = settings.triggers()
+        listener = services.listen(settings, any_port_will_do="http_port" not in settings.model_fields_set)
+        settings.console_url = settings.console_url or listener.url
+        announce(Started(redis, f"{listener.url}/login?token={_console_token(swarm)}"))
 
-        say(f"Wakeline is up: swarm {settings.swarm}, operator {settings.operator}. Ctrl-C stops it.", bold=True)
-        say(f"  Redis     {where}")
-        say(f"  Console   {url}/login?token={_console_token(swarm)}")
-        say(f"  Triggers  {', '.join(list(triggers)[:12]) or 'none; `wakeline init` starts a list of agents'}")
-        if settings.operator not in triggers:
-            say(
-                "  The operator has no trigger: blocks show only in the console and `wakeline blocked`.",
-                colour="yellow",
-            )
         parts["worker"] = services.worker_service(swarm)
-        parts |= services.trigger_services(swarm, triggers)
-        parts["web"] = services.web_service(swarm, listener)
+        parts |= services.trigger_services(swarm, settings.triggers())
+        parts["web"] = partial(serve_web, swarm, listener.socket)
         services.run_services(parts, stop)
 
 
@@ -60,7 +70,7 @@ def _supervise(server: PrivateServer, stop: threading.Event) -> None:
                 log.warning("the private Redis had died and was started again")
         except Unreachable as error:
             log.error("redis cannot start", cause=str(error))
-            stop.wait(5)
+            stop.wait(_RESTART_DELAY)
 
 
 def _console_token(swarm: Swarm) -> str:
@@ -68,10 +78,13 @@ def _console_token(swarm: Swarm) -> str:
     settings = swarm.settings
     name = sha256(f"{describe(redis_url(settings))} {settings.swarm}".encode()).hexdigest()[:12]
     path = settings.home / f"console-{name}.token"
-    if path.exists() and (grant := tokens.find(swarm.store, path.read_text())) and grant.agent == settings.operator:
-        return path.read_text()
+    if path.exists():
+        token = path.read_text()
+        grant = tokens.find(swarm.store, token)
+        if grant and grant.agent == settings.operator:
+            return token
     token, _ = tokens.create(swarm.store, settings.operator, "wakeline up")
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.touch(0o600)
+    path.touch(0o600)  # before the secret is in it
     path.write_text(token)
     return token

@@ -38,7 +38,6 @@ def create_app(swarm: Swarm) -> FastAPI:
 
     # The interactive docs pages load scripts from a CDN.
     app = FastAPI(title="Wakeline", version=version("wakeline"), lifespan=lifespan, docs_url=None, redoc_url=None)
-    app.state.swarm = swarm
     for module in (api, a2a, monitoring, sign_in, console, console_actions):
         app.include_router(module.router)
     app.router.add_route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"])  # type: ignore[arg-type]

@@ -1,21 +1,28 @@
-"""Who is calling. The guard has already checked the token."""
+"""The clients that a route works through. The guard has put what they need on the request."""
 
 from starlette.requests import HTTPConnection
 
-from wakeline.client.agent import RECEIPT_WAIT
+from wakeline import defaults
 from wakeline.client.aio import AsyncClient
+from wakeline.client.operator import Operator
 from wakeline.client.swarm import Swarm
 
 
-def swarm_of(request: HTTPConnection) -> Swarm:
-    swarm: Swarm = request.state.swarm
-    return swarm
-
-
-def client_of(request: HTTPConnection, wait: float = RECEIPT_WAIT) -> AsyncClient:
+def client_of(request: HTTPConnection, wait: float = defaults.RECEIPT_WAIT) -> AsyncClient:
+    """Return a client that speaks and sees only as the token's agent."""
     return AsyncClient(request.state.agent, swarm=swarm_of(request), wait=wait, vouch=True)
+
+
+def operator_of(request: HTTPConnection) -> Operator:
+    """Return the server's own client, which may do anything, whoever is calling."""
+    operator: Operator = request.state.operator
+    return operator
+
+
+def swarm_of(request: HTTPConnection) -> Swarm:
+    return operator_of(request).swarm
 
 
 def cookie_name(request: HTTPConnection) -> str:
     # Browsers share cookies between ports, and two swarms may be served from one host.
-    return f"wakeline-{swarm_of(request).store.keys.swarm}-{request.url.port or 0}"
+    return f"wakeline-{swarm_of(request).name}-{request.url.port or 0}"

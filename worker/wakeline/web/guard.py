@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
@@ -10,74 +11,108 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wakeline.client.aio import in_thread
+from wakeline.client.operator import Operator
 from wakeline.client.swarm import Swarm
 from wakeline.errors import WakelineError
-from wakeline.store import tokens
 from wakeline.web.caller import cookie_name
 from wakeline.web.problems import problem, problem_for
 from wakeline.web.rate import RateLimiter
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
 A2A_PATH = "/v1/a2a"
-_OPEN = {"/healthz": 0, "/readyz": 0, "/login": 4_096}  # and the largest body of each
-_FOR_AGENTS = ("/v1/", "/mcp", "/openapi.json", "/metrics")
-# An A2A task carries its whole history, MCP wraps the envelope, and a form percent-encodes it.
-_LARGER_BODIES = {A2A_PATH: 8, "/mcp": 2, "/dead/replay": 4}
+_OPEN = ("/healthz", "/readyz", "/login")
+_FOR_AGENTS = ("/v1/", "/mcp", "/openapi.json", "/metrics")  # prefixes; all else is the console
+_LARGEST_BODIES = {
+    "/healthz": 0,
+    "/readyz": 0,
+    "/login": 4_096,
+    "/mcp": 2 * MAX_ENVELOPE_BYTES,  # it wraps the envelope
+    "/dead/replay": 4 * MAX_ENVELOPE_BYTES,  # a form percent-encodes it
+    A2A_PATH: 8 * MAX_ENVELOPE_BYTES,  # a task carries its whole history
+}
 _A2A_PATIENCE = 3.0  # a push is never retried, so it is slowed down before it is refused
+
+
+class _Caller(NamedTuple):
+    token: str
+    token_id: str
+    agent: str
+    is_operator: bool
 
 
 class Guard:
     def __init__(self, app: ASGIApp, swarm: Swarm) -> None:
         self._app = app
-        self._swarm = swarm
-        self._limiter = RateLimiter(swarm.settings.http_rate)
+        self._operator = Operator(swarm=swarm)
+        self._rate = swarm.settings.http_rate
+        self._limiter = RateLimiter(self._rate)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         request, path = Request(scope), scope["path"]
-        request.state.swarm = self._swarm
-        largest = _OPEN.get(path, _LARGER_BODIES.get(path, 1) * MAX_ENVELOPE_BYTES)
-        try:
-            refusal = None if path in _OPEN else await self._refusal(request, path)
-        except WakelineError as error:
-            refusal = problem_for(error)
+        request.state.operator = self._operator
+        largest = _LARGEST_BODIES.get(path, MAX_ENVELOPE_BYTES)
+        refusal = None
+        if path not in _OPEN:
+            refusal = await self._admit(request, path)
         if refusal is None and int(request.headers.get("content-length", 0)) > largest:
             refusal = problem(413, "too-large", _too_large(largest))
-        await (refusal or self._app)(scope, _limited(receive, largest), send)
+        respond = refusal or self._app
+        await respond(scope, _limited(receive, largest), send)
+
+    async def _admit(self, request: Request, path: str) -> Response | None:
+        """Note on the request who is calling. Returns the refusal, if it may not pass."""
+        caller = None
+        if offered := _offered_tokens(request, path):
+            try:
+                caller = await in_thread(self._identify, offered)
+            except WakelineError as error:  # the application's own handlers do not reach this far out
+                return problem_for(error)
+        if caller is None:
+            return _ask_for_token(request, path)
+        if not (path.startswith(_FOR_AGENTS) or caller.is_operator):
+            return problem(403, "forbidden", "The console needs the operator's token.")
+        request.state.token = caller.token
+        request.state.agent = caller.agent
+        return await self._keep_to_rate(caller, path)
+
+    def _identify(self, offered: list[str]) -> _Caller | None:
+        for token in offered:
+            if found := self._operator.tokens.find(token):
+                return _Caller(token, found.id, found.agent, self._operator.swarm.is_operator(found.agent))
         return None
 
-    async def _refusal(self, request: Request, path: str) -> Response | None:
-        for_agents = path.startswith(_FOR_AGENTS)
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        offered = [
-            request.headers.get("x-a2a-notification-token") if path == A2A_PATH else None,
-            bearer.strip() if scheme.lower() == "bearer" else None,
-            None if for_agents else request.cookies.get(cookie_name(request)),  # a browser sends it unasked
-        ]
-        found = await in_thread(self._identify, [token for token in offered if token]) if any(offered) else None
-        if found is None:
-            if not for_agents and request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-                return RedirectResponse("/login?" + urlencode({"next": f"{path}?{request.url.query}"}), 303)
-            detail = "Send `Authorization: Bearer TOKEN`, with a token from `wakeline token create AGENT`."
-            return problem(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
-        request.state.token, grant, is_operator = found
-        request.state.agent = grant.agent
-        if not (for_agents or is_operator):
-            return problem(403, "forbidden", "The console needs the operator's token.")
+    async def _keep_to_rate(self, caller: _Caller, path: str) -> Response | None:
         patience = _A2A_PATIENCE if path == A2A_PATH else 0
-        if (delay := self._limiter.reserve(grant.id, patience)) > patience:
-            detail = f"This token is past its limit of {self._swarm.settings.http_rate:g} requests a second."
+        delay = self._limiter.reserve(caller.token_id, patience)
+        if delay > patience:
+            detail = f"This token is past its limit of {self._rate:g} requests a second."
             return problem(429, "rate-limited", detail, {"Retry-After": str(math.ceil(delay))})
         if delay:
             await asyncio.sleep(delay)
         return None
 
-    def _identify(self, offered: list[str]) -> tuple[str, tokens.Grant, bool] | None:
-        for token in offered:
-            if grant := tokens.find(self._swarm.store, token):
-                return token, grant, self._swarm.is_operator(grant.agent)
-        return None
+
+def _offered_tokens(request: Request, path: str) -> list[str]:
+    offered = []
+    if path == A2A_PATH:
+        offered.append(request.headers.get("x-a2a-notification-token"))
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        offered.append(bearer.strip())
+    if not path.startswith(_FOR_AGENTS):  # a browser sends the cookie unasked, and only the console checks its forms
+        offered.append(request.cookies.get(cookie_name(request)))
+    return [token for token in offered if token]
+
+
+def _ask_for_token(request: Request, path: str) -> Response:
+    is_browsing = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+    if is_browsing and not path.startswith(_FOR_AGENTS):
+        return RedirectResponse("/login?" + urlencode({"next": f"{path}?{request.url.query}"}), 303)
+    detail = "Send `Authorization: Bearer TOKEN`, with a token from `wakeline token create AGENT`."
+    return problem(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
 
 
 def _limited(receive: Receive, largest: int) -> Receive:

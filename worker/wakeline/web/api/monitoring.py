@@ -1,22 +1,16 @@
 """Health checks and Prometheus metrics. Counters live in Redis, so any server reports the whole swarm."""
 
 from collections.abc import Iterator
-from itertools import accumulate
-from typing import get_args
+from math import inf
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from wakeline.client import operator as oversight
-from wakeline.client.swarm import Swarm
-from wakeline.rules.records import Ending
-from wakeline.store import lookups, queues, stats
-from wakeline.web.caller import swarm_of
+from wakeline.client.operator.stats import Metrics
+from wakeline.web.caller import operator_of
 from wakeline.web.problems import problem
-from wakeline_contracts.receipt import Reason
-from wakeline_contracts.states import STATES
 
 router = APIRouter()
 
@@ -30,7 +24,7 @@ async def health() -> dict[str, str]:
 @router.get("/readyz", response_model=dict[str, str])
 def readiness(request: Request) -> Response | dict[str, str]:
     """Redis answers and a worker is running. Needs no token."""
-    if oversight.worker_alive(stats.totals(swarm_of(request).store)):
+    if operator_of(request).stats.worker_alive():
         return {"status": "ok"}
     return problem(503, "unavailable", "No worker is running.")
 
@@ -38,77 +32,76 @@ def readiness(request: Request) -> Response | dict[str, str]:
 @router.get("/metrics", include_in_schema=False)
 def metrics(request: Request) -> Response:
     registry = CollectorRegistry()
-    registry.register(SwarmCollector(swarm_of(request)))
+    registry.register(_SwarmCollector(operator_of(request).stats.metrics()))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
-class SwarmCollector(Collector):
+class _SwarmCollector(Collector):
     """No label holds an agent's name or a task's id, so the number of series is fixed."""
 
-    def __init__(self, swarm: Swarm) -> None:
-        self._swarm = swarm
+    def __init__(self, figures: Metrics) -> None:
+        self._figures = figures
 
     def collect(self) -> Iterator[Metric]:
-        store, operator = self._swarm.store, self._swarm.operator
-        totals, depths = stats.totals(store), queues.depths(store)
-        (standing,) = lookups.standings(store, [operator])
-        operator_depth = depths.pop(operator, 0)
-
-        def seconds_since(at: int | None) -> float:
-            return max(totals.now - at, 0) / 1000 if at else 0
-
-        yield from _counters(totals.counts)
-        yield _latency(totals.counts)
-        by_label: dict[tuple[str, str, str], dict[str, int]] = {
-            ("tasks", "Stored tasks.", "state"): {state: totals.counts.get(f"state:{state}", 0) for state in STATES},
-            ("dead_letters", "Dead letters on the stream.", "kind"): {"fault": totals.faults, "spam": totals.spam},
-            ("pending_pings", "Unhandled pings.", "queue"): {
-                "operator": operator_depth,
-                "agents": sum(depths.values()),
-            },
-        }
-        for (name, meaning, label), values in by_label.items():
-            gauge = GaugeMetricFamily(f"wakeline_{name}", meaning, labels=[label])
-            for value, number in values.items():
-                gauge.add_metric([value], number)
-            yield gauge
-        for name, meaning, amount in (
-            ("worker_up", "1 if a worker was seen in the last 15 s.", oversight.worker_alive(totals)),
-            ("backlog", "Entries in intake.", totals.backlog),
-            ("backlog_age_seconds", "The age of the oldest entry in intake.", seconds_since(totals.oldest_in_backlog)),
-            ("waiting_tasks", "Tasks in a waiting state.", totals.waiting),
-            ("oldest_waiting_seconds", "The age of the oldest block.", seconds_since(totals.oldest_waiting)),
-            ("refused_distress", "Refused distress that nobody has mended.", totals.distress),
-            ("deepest_queue", "Pings on the longest agent's queue.", max(depths.values(), default=0)),
-            (
-                "troubled_agents",
-                "Agents that are failing, held, slowed or stalled.",
-                len(lookups.troubled_agents(store)),
-            ),
-            ("operator_trigger_failures", "Failed notifications in a row.", standing.pacing.failures),
-        ):
-            yield GaugeMetricFamily(f"wakeline_{name}", meaning, value=float(amount))
+        yield _messages(self._figures)
+        yield _episodes(self._figures)
+        yield _latency(self._figures)
+        yield from _gauges(self._figures)
 
 
-def _counters(counts: dict[str, int]) -> Iterator[Metric]:
-    messages = CounterMetricFamily("wakeline_messages", "Messages handled.", labels=["outcome", "reason"])
-    for outcome in ("delivered", "duplicate", "dropped"):
-        messages.add_metric([outcome, ""], counts.get(f"outcome:{outcome}", 0))
-    for reason in get_args(Reason):
-        messages.add_metric(["dead-lettered", reason], counts.get(f"reason:{reason}", 0))
-    episodes = CounterMetricFamily("wakeline_episodes", "Episodes that have ended.", labels=["ending"])
-    for ending in get_args(Ending):
-        if ending != "empty":
-            episodes.add_metric([ending], counts.get(f"episode:{ending}", 0))
-    yield from (messages, episodes)
+def _messages(figures: Metrics) -> Metric:
+    counter = CounterMetricFamily("wakeline_messages", "Messages handled.", labels=["outcome", "reason"])
+    for outcome, count in figures.outcomes.items():
+        if outcome != "dead-lettered":  # those are counted by reason
+            counter.add_metric([outcome, ""], count)
+    for reason, count in figures.reasons.items():
+        counter.add_metric(["dead-lettered", reason], count)
+    return counter
 
 
-def _latency(counts: dict[str, int]) -> Metric:
-    bounds = [*(str(bound / 1000) for bound in stats.LATENCY_BUCKETS_MS), "+Inf"]
-    running = accumulate(counts.get(f"latency:{index}", 0) for index in range(len(bounds)))
+def _episodes(figures: Metrics) -> Metric:
+    counter = CounterMetricFamily("wakeline_episodes", "Episodes that have ended.", labels=["ending"])
+    for ending, count in figures.episodes.items():
+        counter.add_metric([ending], count)
+    return counter
+
+
+def _latency(figures: Metrics) -> Metric:
     return HistogramMetricFamily(
         "wakeline_latency_seconds",
         "The time from entering intake to being handled.",
-        buckets=list(zip(bounds, running, strict=True)),
-        sum_value=counts.get("latency-sum:ms", 0) / 1000,
+        buckets=[(_bound(bucket.seconds), bucket.messages) for bucket in figures.latency],
+        sum_value=figures.latency_sum_seconds,
     )
+
+
+def _bound(seconds: float) -> str:
+    return "+Inf" if seconds == inf else str(seconds)
+
+
+def _gauges(figures: Metrics) -> Iterator[Metric]:
+    dead_letters = {"fault": figures.dead_faults, "spam": figures.dead_spam}
+    pings = {"operator": figures.operator_pings, "agents": figures.agent_pings}
+    yield _labelled_gauge("tasks", "Stored tasks.", "state", figures.tasks)
+    yield _labelled_gauge("dead_letters", "Dead letters on the stream.", "kind", dead_letters)
+    yield _labelled_gauge("pending_pings", "Unhandled pings.", "queue", pings)
+    yield _gauge("worker_up", "1 if a worker was seen in the last 15 s.", figures.worker_alive)
+    yield _gauge("backlog", "Entries in intake.", figures.backlog)
+    yield _gauge("backlog_age_seconds", "The age of the oldest entry in intake.", figures.backlog_seconds)
+    yield _gauge("waiting_tasks", "Tasks in a waiting state.", figures.waiting_tasks)
+    yield _gauge("oldest_waiting_seconds", "The age of the oldest block.", figures.oldest_waiting_seconds)
+    yield _gauge("refused_distress", "Refused distress that nobody has mended.", figures.distress)
+    yield _gauge("deepest_queue", "Pings on the longest agent's queue.", figures.deepest_agent_queue)
+    yield _gauge("troubled_agents", "Agents that are failing, held, slowed or stalled.", figures.troubled_agents)
+    yield _gauge("operator_trigger_failures", "Failed notifications in a row.", figures.operator_trigger_failures)
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"wakeline_{name}", meaning, value=float(value))
+
+
+def _labelled_gauge(name: str, meaning: str, label: str, counts: dict[str, int]) -> Metric:
+    gauge = GaugeMetricFamily(f"wakeline_{name}", meaning, labels=[label])
+    for value, count in counts.items():
+        gauge.add_metric([value], count)
+    return gauge

@@ -1,6 +1,5 @@
 """The API for agents that are not trusted with Redis."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response, Security
@@ -8,14 +7,13 @@ from fastapi.exceptions import HTTPException
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
-from wakeline.client.agent import RECEIPT_WAIT, Client, Result
+from wakeline import defaults
+from wakeline.client.agent import Client
 from wakeline.client.aio import in_thread
-from wakeline.client.views import Queued, TaskView
-from wakeline.rules.parse import decoding
-from wakeline.rules.refusal import Refusal
+from wakeline.client.envelopes import names_another_sender
+from wakeline.client.views import Queued, Result, TaskView
 from wakeline.web.caller import client_of
 from wakeline.web.problems import Problem
-from wakeline_contracts.addresses import ME
 from wakeline_contracts.digest import Digest
 from wakeline_contracts.envelope import Envelope
 from wakeline_contracts.receipt import Receipt
@@ -37,6 +35,7 @@ class Acknowledged(BaseModel):
 
 
 def _envelope_schema() -> dict[str, Any]:
+    """Describe the body of a send for OpenAPI: an envelope without `from`, which the token decides."""
     schema = Envelope.model_json_schema()
     definitions = schema.pop("$defs")
     del schema["required"], schema["properties"]["from"]
@@ -45,13 +44,16 @@ def _envelope_schema() -> dict[str, Any]:
         if isinstance(node, dict):
             referred = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
             return {key: inlined(value) for key, value in referred.items()}
-        return [inlined(item) for item in node] if isinstance(node, list) else node
+        if isinstance(node, list):
+            return [inlined(item) for item in node]
+        return node
 
     return {"required": True, "content": {"application/json": {"schema": inlined(schema)}}}
 
 
 def respond(result: Result) -> Response:
-    return Response(result.model_dump_json(), 202 if result.outcome == "queued" else 200, media_type="application/json")
+    status = 202 if result.outcome == "queued" else 200
+    return Response(result.model_dump_json(), status, media_type="application/json")
 
 
 @router.post(
@@ -60,10 +62,11 @@ def respond(result: Result) -> Response:
     responses={202: {"model": Queued}},
     openapi_extra={"requestBody": _envelope_schema()},
 )
-async def send(request: Request, wait: Wait = RECEIPT_WAIT) -> Response:
+async def send(request: Request, wait: Wait = defaults.RECEIPT_WAIT) -> Response:
     """Send one envelope as the token's agent, and wait for its receipt."""
     # The bytes go to the worker unvalidated, so that a badly formed block still reaches the operator.
-    return respond(await in_thread(_send_as_self, client_of(request, wait).blocking, await request.body()))
+    raw = await request.body()
+    return respond(await in_thread(_send_as_self, client_of(request, wait).blocking, raw))
 
 
 @router.get("/inbox")
@@ -85,9 +88,6 @@ async def task(request: Request, task_id: str) -> TaskView:
 
 
 def _send_as_self(client: Client, raw: bytes) -> Result:
-    with suppress(Refusal):
-        claimed = decoding.from_json_object(raw).get("from")
-        resolve = client.swarm.policy.roster.resolve
-        if isinstance(claimed, str) and claimed.strip() and resolve(claimed) not in (ME, resolve(client.agent or "")):
-            raise HTTPException(403, f"This token speaks as {client.agent}; leave `from` out.")
+    if names_another_sender(client.swarm, raw, client.agent or ""):
+        raise HTTPException(403, f"This token speaks as {client.agent}; leave `from` out.")
     return client.send(raw)

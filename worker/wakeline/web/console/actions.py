@@ -4,11 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 
-from wakeline.client import dead_letters
-from wakeline.client import operator as oversight
-from wakeline.client.agent import RECEIPT_WAIT
 from wakeline.errors import NotFound, Refused, UsageError
-from wakeline.web.caller import client_of, swarm_of
+from wakeline.web.caller import client_of, operator_of
 from wakeline.web.console.pages import check_form, go_to, render
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(check_form)])
@@ -34,31 +31,35 @@ def answer(request: Request, task: Field, text: Field = "", block: Field = "", b
 
 @router.post("/dead/replay")
 def replay(request: Request, letter: Field, envelope: Field = "") -> Response:
-    swarm = swarm_of(request)
-    rows = dead_letters.named(swarm, [letter])
-    for replayed in dead_letters.replay(swarm, rows, envelope.encode() or None, wait=RECEIPT_WAIT):
-        result = replayed.result
-        if result.outcome == "dead-lettered":
-            error = f"Refused again ({result.reason}): {result.detail}"
-            return render(request, "letter", 422, letter=dead_letters.show(swarm, letter), draft=envelope, error=error)
-        return go_to("/dead", _QUEUED if result.outcome == "queued" else f"Replayed: {result.outcome}.")
-    return go_to("/dead", "That dead letter was already replayed or discarded.")
+    dead_letters = operator_of(request).dead_letters
+    replayed = dead_letters.replay(dead_letters.find([letter]), envelope.encode() or None)
+    if not replayed:
+        return go_to("/dead", "That dead letter was already replayed or discarded.")
+    result = replayed[0].result
+    if result.outcome == "queued":
+        return go_to("/dead", _QUEUED)
+    if result.outcome == "dead-lettered":
+        error = f"Refused again ({result.reason}): {result.detail}"
+        return render(request, "letter", 422, letter=dead_letters.show(letter), draft=envelope, error=error)
+    return go_to("/dead", f"Replayed: {result.outcome}.")
 
 
 @router.post("/dead/discard")
 def discard(request: Request, letter: Field, back: Field = "/dead") -> Response:
-    swarm = swarm_of(request)
-    dead_letters.discard(swarm, dead_letters.named(swarm, [letter]))
+    dead_letters = operator_of(request).dead_letters
+    dead_letters.discard(dead_letters.find([letter]))
     return go_to(back, "Discarded.")
 
 
 @router.post("/pause")
 def pause(request: Request, agent: Field = "", back: Field = "/agents") -> Response:
-    oversight.pause(swarm_of(request), agent or None)
+    operator_of(request).agents.pause(agent or None)
     return go_to(back, f"Paused {agent or 'every agent'}.")
 
 
 @router.post("/resume")
 def resume(request: Request, agent: Field = "", back: Field = "/agents") -> Response:
-    still_paused = oversight.resume(swarm_of(request), agent or None)
-    return go_to(back, "Every agent is paused; resume all." if still_paused else f"Resumed {agent or 'every agent'}.")
+    still_paused = operator_of(request).agents.resume(agent or None)
+    if still_paused:
+        return go_to(back, "Every agent is paused; resume all.")
+    return go_to(back, f"Resumed {agent or 'every agent'}.")

@@ -1,18 +1,13 @@
 """Lays out the last day's counts as stacked bars, one an hour."""
 
+from datetime import datetime
 from typing import NamedTuple
 
-from wakeline.timestamps import moment
+from wakeline.client.operator.stats import HourCounts
 
 BAR_HEIGHT = 60
-_SERIES: dict[str, dict[str, tuple[str, ...]]] = {
-    "Messages": {name: (f"outcome:{name}",) for name in ("delivered", "dropped", "dead-lettered")},
-    "Episodes": {
-        "succeeded": ("episode:succeeded",),
-        "failed": ("episode:failed", "episode:cannot-start"),
-        "other": ("episode:later", "episode:stopped"),
-    },
-}
+
+Column = dict[str, int]  # one hour's count for each series, from the bottom up
 
 
 class Bar(NamedTuple):
@@ -30,23 +25,39 @@ class Chart(NamedTuple):
     bars: list[Bar]
 
 
-def last_day(hours: dict[int, dict[str, int]]) -> list[Chart]:
-    return [_chart(title, series, hours) for title, series in _SERIES.items()]
+def last_day(hours: list[HourCounts]) -> list[Chart]:
+    return [
+        _chart("Messages", {hour.start: _messages(hour) for hour in hours}),
+        _chart("Episodes", {hour.start: _episodes(hour) for hour in hours}),
+    ]
 
 
-def _chart(title: str, series: dict[str, tuple[str, ...]], hours: dict[int, dict[str, int]]) -> Chart:
-    columns = {
-        start: {name: sum(counts.get(key, 0) for key in keys) for name, keys in series.items()}
-        for start, counts in hours.items()
+def _messages(hour: HourCounts) -> Column:
+    return {outcome: hour.outcomes.get(outcome, 0) for outcome in ("delivered", "dropped", "dead-lettered")}
+
+
+def _episodes(hour: HourCounts) -> Column:
+    def ended(*endings: str) -> int:
+        return sum(hour.episodes.get(ending, 0) for ending in endings)
+
+    return {
+        "succeeded": ended("succeeded"),
+        "failed": ended("failed", "cannot-start"),
+        "other": ended("later", "stopped"),
     }
-    peak, bars = max(sum(column.values()) for column in columns.values()), []
+
+
+def _chart(title: str, columns: dict[datetime, Column]) -> Chart:
+    peak = max(sum(column.values()) for column in columns.values())
+    totals: dict[str, int] = {}
+    bars = []
     for index, (start, column) in enumerate(columns.items()):
         top = float(BAR_HEIGHT)
-        for name, count in column.items():
+        for series, count in column.items():
+            totals[series] = totals.get(series, 0) + count
             if count:
                 height = BAR_HEIGHT * count / peak
                 top -= height
-                bars.append(
-                    Bar(index, round(top, 2), round(height, 2), name, f"{moment(start):%H}:00 UTC: {count:,} {name}")
-                )
-    return Chart(title, {name: sum(column[name] for column in columns.values()) for name in series}, peak, bars)
+                label = f"{start:%H}:00 UTC: {count:,} {series}"
+                bars.append(Bar(index, round(top, 2), round(height, 2), series, label))
+    return Chart(title, totals, peak, bars)

@@ -11,6 +11,7 @@ from fastapi.exceptions import HTTPException
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from wakeline.digests.blocker import blocker_lines
 from wakeline.text import clip, printable
 from wakeline.timestamps import span
 from wakeline.web.caller import swarm_of
@@ -31,20 +32,24 @@ def _link(path: str, **query: Any) -> str:
     return f"{path}?{given}" if given else path
 
 
+def _is_web_link(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://")) and len(text.split()) == 1
+
+
 _templates = Environment(
     loader=PackageLoader("wakeline.web.console"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
 )
 _templates.filters |= {"ago": _ago, "text": _text}
-_templates.tests["web_link"] = lambda text: text.lower().startswith(("http://", "https://")) and len(text.split()) == 1
-_templates.globals["link"] = _link
+_templates.tests["web_link"] = _is_web_link
+_templates.globals |= {"link": _link, "blocker_lines": blocker_lines}
 
 
 def render(request: Request, name: str, status: int = 200, **values: Any) -> Response:
-    nonce, refreshing = token_urlsafe(12), "x-refresh" in request.headers
+    nonce = token_urlsafe(12)
     page = _templates.get_template(f"{name}.html").render(
         page=name,
         nonce=nonce,
-        swarm=swarm_of(request).store.keys.swarm,
+        swarm=swarm_of(request).name,
         csrf=_csrf_token(request) if hasattr(request.state, "token") else "",
         here=f"{request.url.path}?{request.url.query}",
         notice=unquote(request.cookies.get(_NOTICE_COOKIE, "")),
@@ -61,7 +66,8 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> Res
         "X-Content-Type-Options": "nosniff",
     }
     response = HTMLResponse(page, status, headers)
-    if _NOTICE_COOKIE in request.cookies and not refreshing:
+    # A notice shows once. A refresh in the background does not show it, and so must not use it up.
+    if _NOTICE_COOKIE in request.cookies and "x-refresh" not in request.headers:
         response.delete_cookie(_NOTICE_COOKIE)
     return response
 
@@ -69,7 +75,9 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> Res
 def go_to(path: str, notice: str = "") -> Response:
     """Redirect within the console, with a line to show once."""
     is_local = path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable()
-    response = RedirectResponse(path.removesuffix("?") if is_local else "/", 303, {"Cache-Control": "no-store"})
+    if not is_local:
+        path = "/"
+    response = RedirectResponse(path.removesuffix("?"), 303, {"Cache-Control": "no-store"})
     if notice:
         response.set_cookie(_NOTICE_COOKIE, quote(clip(notice, 300)), max_age=30, httponly=True)
     return response

@@ -1,17 +1,17 @@
 """Lays out what waits on what around one task: waiters above, the awaited below."""
 
-from collections import Counter, deque
+from collections import Counter
 from typing import NamedTuple
 
-from wakeline.rules.records import Task
-from wakeline.store import lookups
-from wakeline.store.redis.link import Store
+from wakeline.client.operator.tasks import WaitGraph
 
-_MOST_NODES = 24
-_WIDTH, _HEIGHT, _STEP_X, _STEP_Y, _MARGIN = 150, 44, 166, 80, 44
+_WIDTH, _HEIGHT = 150, 44  # of a box
+_STEP_X, _STEP_Y = 166, 80  # from one box to the next
+_BORDER = 2
+_MARGIN = 44  # on the right, for the arrows that run back up
 
 
-class Node(NamedTuple):
+class Box(NamedTuple):
     id: str
     caption: str
     state: str
@@ -19,51 +19,48 @@ class Node(NamedTuple):
     y: int
 
 
-class Graph(NamedTuple):
-    nodes: list[Node]
-    arrows: list[tuple[str, bool]]  # an SVG path, and whether it runs back up
+class Arrow(NamedTuple):
+    path: str  # in SVG's notation
+    upward: bool
+
+
+class Drawing(NamedTuple):
+    boxes: list[Box]
+    arrows: list[Arrow]
     width: int
     height: int
     complete: bool
 
 
-def around(store: Store, centre: Task) -> Graph | None:
-    rows, found, queue, complete = {centre.id: 0}, dict[str, Task | None](), deque([centre.id]), True
-    while queue:
-        name = queue.popleft()
-        (task,) = lookups.tasks(store, [name])
-        found[name] = task
-        neighbours = [(other, 1) for other in _awaited(task)] + [
-            (other, -1) for other in lookups.dependants(store, name)
-        ]
-        for other, step in neighbours:
-            if other not in rows and len(rows) < _MOST_NODES:
-                rows[other] = rows[name] + step
-                queue.append(other)
-            complete = complete and other in rows
-    edges = [(name, other) for name, task in found.items() for other in _awaited(task) if other in rows]
-    if not edges:
+def draw(graph: WaitGraph) -> Drawing | None:
+    """Put each level in a centred row. None if nothing waits on anything."""
+    if not any(node.waits_on for node in graph.nodes):
         return None
-    sizes, placed, top = Counter(rows.values()), Counter[int](), min(rows.values())
-    widest, nodes = max(sizes.values()), {}
-    for name, row in rows.items():
-        x = (widest - sizes[row]) * _STEP_X // 2 + placed[row] * _STEP_X + 2
-        placed[row] += 1
-        task = found[name]
-        state, caption = (task.state, task.assignee) if task else ("unknown", "no such task")
-        nodes[name] = Node(name, caption, state, x, (row - top) * _STEP_Y + 2)
-    arrows = [_arrow(nodes[name], nodes[other]) for name, other in edges]
-    width, height = (widest - 1) * _STEP_X + _WIDTH + _MARGIN, (len(sizes) - 1) * _STEP_Y + _HEIGHT + 4
-    return Graph(list(nodes.values()), arrows, width, height, complete)
+    row_sizes = Counter(node.level for node in graph.nodes)
+    top, widest = min(row_sizes), max(row_sizes.values())
+    placed = Counter[int]()
+    boxes = {}
+    for node in graph.nodes:
+        indent = (widest - row_sizes[node.level]) * _STEP_X // 2
+        x = _BORDER + indent + placed[node.level] * _STEP_X
+        y = _BORDER + (node.level - top) * _STEP_Y
+        placed[node.level] += 1
+        boxes[node.id] = Box(node.id, node.assignee or "no such task", node.state or "unknown", x, y)
+    return Drawing(
+        boxes=list(boxes.values()),
+        arrows=[_arrow(boxes[node.id], boxes[other]) for node in graph.nodes for other in node.waits_on],
+        width=(widest - 1) * _STEP_X + _WIDTH + _MARGIN,
+        height=(len(row_sizes) - 1) * _STEP_Y + _HEIGHT + 2 * _BORDER,
+        complete=graph.complete,
+    )
 
 
-def _awaited(task: Task | None) -> list[str]:
-    return task.block.pending if task and task.block else []
-
-
-def _arrow(source: Node, target: Node) -> tuple[str, bool]:
+def _arrow(source: Box, target: Box) -> Arrow:
     if target.y > source.y:
-        return f"M{source.x + _WIDTH // 2} {source.y + _HEIGHT} L{target.x + _WIDTH // 2} {target.y - 2}", False
+        middle = _WIDTH // 2
+        path = f"M{source.x + middle} {source.y + _HEIGHT} L{target.x + middle} {target.y - _BORDER}"
+        return Arrow(path, upward=False)
     bend = max(source.x, target.x) + _WIDTH + _MARGIN
     start, end = source.y + _HEIGHT * 2 // 3, target.y + _HEIGHT // 3
-    return f"M{source.x + _WIDTH} {start} C{bend} {start} {bend} {end} {target.x + _WIDTH + 2} {end}", True
+    path = f"M{source.x + _WIDTH} {start} C{bend} {start} {bend} {end} {target.x + _WIDTH + _BORDER} {end}"
+    return Arrow(path, upward=True)

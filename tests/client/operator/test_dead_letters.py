@@ -1,36 +1,35 @@
+from datetime import timedelta
+
 import pytest
 
 from tests.talk import clear, dead, kinds, mail, move, pings, queues, reasons, send, task
-from wakeline import Client
-from wakeline.client import dead_letters
-from wakeline.client import operator as oversight
-from wakeline.client.dead_letters import Filter
+from wakeline import Client, NotFound, Operator, UsageError
 from wakeline.client.swarm import Swarm
 from wakeline.engine.worker import Worker
-from wakeline.store import meta
 
 MEND = {"task.blocker.summary": "No region.", "task.blocker.requestedInput": "Name it."}
 
 
 def replay(swarm, changes=None, **options):
-    rows = dead_letters.select(swarm, Filter())
-    return [item.result for item in dead_letters.replay(swarm, rows, changes, **{"wait": 5} | options)]
+    letters = Operator(swarm=swarm).dead_letters
+    return [item.result for item in letters.replay(letters.select(), changes, **options)]
 
 
 def test_the_list_groups_filters_and_pages_with_faults_before_spam(swarm):
     send(swarm, move("@a", "canceled"), *[mail("@b", "@all")] * 12)
     swarm.advance(hours=1)
     send(swarm, mail("@a", "@all"))
-    found = dead_letters.page(swarm, Filter(), size=2)
+    letters = swarm.operator_client().dead_letters
+    found = letters.list(size=2)
     assert [(g.sender, g.reason, g.count) for g in found.groups] == [
         ("@a", "unknown-task", 1),
         ("@b", "broadcast", 12),
         ("@a", "broadcast", 1),
     ]
     assert [(letter.sender, letter.reason) for letter in found.letters] == [("@a", "unknown-task"), ("@a", "broadcast")]
-    assert len(dead_letters.page(swarm, Filter(), number=7, size=2).letters) == 2
-    wanted = [Filter(sender="A"), Filter(reason="BROADCAST"), Filter(since=meta.now(swarm.store) - 60_000)]
-    assert [dead_letters.page(swarm, each).total for each in wanted] == [2, 13, 1]
+    assert len(letters.list(page=7, size=2).letters) == 2
+    wanted = [{"sender": "A"}, {"reason": "BROADCAST"}, {"since": swarm.now - timedelta(minutes=1)}]
+    assert [letters.list(**each).total for each in wanted] == [2, 13, 1]
 
 
 def test_a_replay_overrules_the_idle_filter(swarm):
@@ -43,7 +42,7 @@ def test_a_mended_replay_settles_the_distress(swarm):
     send(swarm, move("@builder", "blocked"))
     replay(swarm, MEND)
     assert queues(swarm) == {"@builder": ["(blocked)"], "@operator": ["blocked"]}
-    assert (oversight.blocked(swarm).distress, dead(swarm)) == ([], [])
+    assert (swarm.operator_client().tasks.blocked().distress, dead(swarm)) == ([], [])
 
 
 def test_a_replay_that_fails_again_wakes_nobody_and_is_not_doubled(swarm):
@@ -86,5 +85,33 @@ def test_a_replay_cannot_turn_a_vouched_sender_into_the_one_it_claimed(swarm):
 
 def test_discarding_distress_takes_it_from_the_operator(swarm):
     send(swarm, move("@builder", "blocked"))
-    dead_letters.discard(swarm, dead_letters.select(swarm, Filter()))
-    assert (kinds(swarm, "@operator"), oversight.blocked(swarm).distress, dead(swarm)) == ([], [], [])
+    letters = swarm.operator_client().dead_letters
+    letters.discard(letters.select())
+    assert (kinds(swarm, "@operator"), swarm.operator_client().tasks.blocked().distress, dead(swarm)) == ([], [], [])
+
+
+def test_a_letter_is_found_by_id_and_read_as_text_or_exactly(swarm):
+    send(swarm, b"\xff{")
+    letters = swarm.operator_client().dead_letters
+    (key,) = letters.select()
+    assert (key.reason, key.sender, letters.find([key.id, "1-1"])) == ("malformed", "", [key])
+    assert (letters.show(key.id).envelope, letters.raw(key.id)) == ("\\xff{", b"\xff{")
+
+
+def test_what_cannot_be_meant_is_an_error(swarm):
+    send(swarm, b"{")
+    letters = swarm.operator_client().dead_letters
+    with pytest.raises(NotFound):
+        letters.show("1-1")
+    with pytest.raises(UsageError, match="is no reason"):
+        letters.select(reason="boring")
+    with pytest.raises(UsageError, match="no keys to set"):
+        letters.replay(letters.select(), {"to": "@qa"})
+
+
+def test_following_starts_at_the_call_and_not_at_the_first_read(live):
+    client = Client(swarm=live)
+    client.send_many([mail("@early", "@all")])
+    arriving = Operator(swarm=live).dead_letters.follow()
+    client.send_many([mail("@late", "@all")])
+    assert next(arriving).sender == "@late"

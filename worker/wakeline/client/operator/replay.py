@@ -1,0 +1,107 @@
+"""Mends a dead letter and sends it through the rules again, for real or as a rehearsal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from wakeline.client.swarm import Swarm
+from wakeline.client.views import Result, as_result, as_text
+from wakeline.errors import UsageError
+from wakeline.rules.fold import Inputs, fold, read_all
+from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, Replay
+from wakeline.rules.parse import decoding
+from wakeline.rules.records import StoredReceipt
+from wakeline.rules.refusal import Refusal
+from wakeline.store import meta
+from wakeline.store.dead_letters import StoredLetter
+from wakeline.store.snapshot import Snapshot
+from wakeline_contracts.base import Written
+from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
+
+Changes = Mapping[str, Any] | bytes | None  # values by dotted key, or a whole new envelope
+
+
+class Replayed(Written):
+    dead_letter_id: str
+    envelope: str
+    result: Result
+
+
+def send_again(
+    swarm: Swarm, letters: list[StoredLetter], changes: Changes, *, wait: float, dry_run: bool
+) -> list[Replayed]:
+    envelopes = [_mended(letter, changes) for letter in letters]
+    replies = _rehearse(swarm, envelopes) if dry_run else swarm.post(envelopes, wait)
+    return [
+        Replayed(dead_letter_id=letter.id, envelope=as_text(raw[:MAX_ENVELOPE_BYTES]), result=as_result(reply, None))
+        for letter, (raw, _), reply in zip(letters, envelopes, replies, strict=True)
+    ]
+
+
+def _mended(letter: StoredLetter, changes: Changes) -> tuple[bytes, Control]:
+    """Return what to send. It is encoded anew only if keys are set, or if it came as flat fields."""
+    raw = letter.envelope
+    document = _document(raw, flat=letter.flat)
+    claimed = document.get("from") if document else None
+    encode_anew = letter.flat
+    if isinstance(changes, bytes):
+        raw = changes
+        document = _document(raw, flat=letter.flat)
+    elif changes:
+        if document is None:
+            raise UsageError(f"Dead letter {letter.id} is not a JSON object, so it has no keys to set; send it anew.")
+        for path, value in changes.items():
+            _set(document, path, value)
+        encode_anew = True
+    if document is not None and encode_anew:
+        raw = msgspec.json.encode(document)
+
+    # A sender that was vouched for stays the sender, unless `from` itself was changed.
+    sender = letter.sender or None
+    if document is not None and document.get("from") not in (claimed, None):
+        sender = None
+    return raw, Control(sender=sender, replay=Replay(letter.id, letter.reason, letter.sender, letter.intake_id))
+
+
+def _document(raw: bytes, *, flat: bool) -> decoding.Document | None:
+    try:
+        document = decoding.from_json_object(raw)
+        if flat and all(type(value) is str for value in document.values()):
+            return decoding.from_flat_fields({name.encode(): value.encode() for name, value in document.items()})
+    except Refusal:
+        return None
+    return document
+
+
+def _set(document: decoding.Document, path: str, value: Any) -> None:
+    *parents, name = path.split(".")
+    for parent in parents:
+        if type(document.get(parent)) is not dict:
+            document[parent] = {}
+        document = document[parent]
+    document[name] = value
+
+
+def _rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[tuple[str, StoredReceipt] | None]:
+    """Run the worker's own rules on today's data, and commit nothing."""
+
+    def reraise(_: str, error: Exception) -> None:
+        raise error
+
+    now, fates = meta.now(swarm.store), list[tuple[str, StoredReceipt] | None]()
+    entries = [
+        Entry(
+            f"0-{index}",
+            now,
+            [ENVELOPE_FIELD, raw, CONTROL_FIELD, msgspec.json.encode(control)],
+            len(raw) if len(raw) > MAX_ENVELOPE_BYTES else 0,
+        )
+        for index, (raw, control) in enumerate(envelopes)
+    ]
+    readings = read_all(entries, swarm.policy.roster, reraise)
+    with swarm.store.link() as link:
+        while rest := readings[len(fates) :]:
+            source = Snapshot(lambda: link, rest, now, wakes=False, dry_run=True)
+            fates += fold(Inputs(rest, [], [], now, now), swarm.policy, source, reraise).fates
+    return fates

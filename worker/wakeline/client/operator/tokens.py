@@ -1,0 +1,76 @@
+"""`Operator.tokens`: bearer tokens for the HTTP API and the console."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from pydantic import Field
+
+from wakeline.client.swarm import Swarm
+from wakeline.errors import NotFound
+from wakeline.store import tokens
+from wakeline.text import cite
+from wakeline.timestamps import moment
+from wakeline_contracts.base import Written
+
+
+class TokenView(Written):
+    id: str
+    agent: str
+    created_at: datetime
+    label: str
+
+
+class NewToken(TokenView):
+    token: str = Field(repr=False, description="The secret. Only its hash is stored.")
+
+
+class Tokens:
+    def __init__(self, swarm: Swarm) -> None:
+        self._swarm = swarm
+
+    def create(self, agent: str, label: str = "") -> NewToken:
+        """Make a token. The result is the only place where its secret can ever be read.
+
+        Args:
+            agent: Whom it speaks as. The operator's also opens the console.
+            label: A note, to tell tokens apart.
+
+        Raises:
+            NotFound: There is no such agent.
+        """
+        token, grant = tokens.create(self._swarm.store, self._swarm.address(agent), label)
+        return NewToken(token=token, **dict(_view(grant)))
+
+    def list(self) -> Sequence[TokenView]:
+        """Return every token, by agent and then by age."""
+        return [_view(grant) for grant in tokens.grants(self._swarm.store)]
+
+    def find(self, token: str) -> TokenView | None:
+        """Return what a secret stands for; None if it is unknown or revoked."""
+        grant = tokens.find(self._swarm.store, token)
+        return _view(grant) if grant else None
+
+    def revoke(self, which: str) -> Sequence[str]:
+        """Revoke one token by its id, or all of an agent's by its name. It takes effect at once.
+
+        Returns:
+            The ids of those revoked.
+
+        Raises:
+            NotFound: No token matches.
+        """
+        agent = self._swarm.spelling(which)
+        ids = [view.id for view in self.list() if view.id == which or view.agent == agent]
+        if not ids:
+            # Clipped, in case a secret was pasted in place of its id.
+            raise NotFound(f"No token matches {cite(which[:16])}; `wakeline token list` shows their ids.")
+        tokens.revoke(self._swarm.store, ids)
+        return ids
+
+    def webhook_secret(self) -> str:
+        """Return the secret that signs webhooks which have no `webhook_secret` of their own."""
+        return tokens.webhook_secret(self._swarm.store)
+
+
+def _view(grant: tokens.Grant) -> TokenView:
+    return TokenView(id=grant.id, agent=grant.agent, created_at=moment(grant.created_at), label=grant.label)
