@@ -1,16 +1,16 @@
 from tests.talk import add, mail, wakeline
 from tests.wakes.watching import HELD, episodes, started
-from wakeline.client import operator as oversight
+from wakeline import Operator
 
 
 def test_pause_with_kill_stops_the_episode_and_resume_runs_it_again(hosted, script, tmp_path):
     live = hosted(builder={"command": script(HELD), "cwd": tmp_path})
     add(live, mail())
     started(tmp_path, 1)
-    oversight.pause(live, "@builder", kill=True)
+    Operator(swarm=live).agents.pause("@builder", kill=True)
     assert episodes(live)[0].ending == "stopped"
     (tmp_path / "go").touch()
-    oversight.resume(live, "@builder")
+    Operator(swarm=live).agents.resume("@builder")
     assert [episode.ending for episode in episodes(live, 2)] == ["stopped", "succeeded"]
 
 
