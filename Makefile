@@ -33,7 +33,7 @@ servers: .venv/.dev  ## The suite on the newest Redis and Valkey
 	done
 
 generate: .venv/.dev  ## Rewrite the JSON Schemas and the state diagram
-	$(BIN)/python -m wakeline_contracts.generate
+	$(BIN)/python contracts/generate.py
 
 lock: $(BIN)/uv  ## Rewrite the lock files from pyproject.toml
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --generate-hashes --no-header -o requirements.lock pyproject.toml

@@ -13,7 +13,7 @@ from tests.processes import Server
 from wakeline.client.swarm import Swarm
 from wakeline.engine.worker import Worker
 from wakeline.settings import Settings
-from wakeline.store.redis.link import Store
+from wakeline.store import Store
 from wakeline.testing import TestSwarm, fake_store
 
 pytest_plugins = ["tests.sites"]

@@ -2,51 +2,13 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
-from pydantic_core import SchemaValidator, core_schema
+from pydantic import Field
 
-Id = str | int | float
-
-
-class _Open(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="allow", strict=True, defer_build=True)
-
-    @classmethod
-    def known_keys(cls) -> frozenset[str]:
-        return frozenset(field.alias or to_camel(name) for name, field in cls.model_fields.items())
-
-    @classmethod
-    def shape_validator(cls) -> SchemaValidator:
-        """Check a plain dict against this model without building the model, which is where the time goes."""
-        cls.model_rebuild()
-        return SchemaValidator(_without_models(cls.__pydantic_core_schema__))
+from wakeline_contracts.base import Id, Sent
+from wakeline_contracts.blocker import BlockerReport
 
 
-def _without_models(schema: Any) -> Any:
-    if not isinstance(schema, dict):
-        return [_without_models(part) for part in schema] if isinstance(schema, list) else schema
-    if schema.get("type") != "model":
-        return {key: _without_models(value) for key, value in schema.items()}
-    fields = {}
-    for name, field in schema["schema"]["fields"].items():
-        optional = field["schema"]["type"] == "default"
-        inner = _without_models(field["schema"]["schema"] if optional else field["schema"])
-        fields[field.get("validation_alias", name)] = core_schema.typed_dict_field(inner, required=not optional)
-    return core_schema.typed_dict_schema(fields, config={"strict": True})
-
-
-class BlockerReport(_Open):
-    """Why a task is stuck or has failed."""
-
-    summary: str | None = Field(None, description="What is wrong.")
-    requested_input: str | None = Field(None, description="What would unblock it.")
-    retry: str | None = Field(None, description="When to retry or give up.")
-    artifact_link: str | None = Field(None, description="Where to look.")
-    waiting_on: list[Id] | None = Field(None, description="Ids of the tasks that it waits for.")
-
-
-class Status(_Open):
+class Status(Sent):
     """A2A's TaskStatus."""
 
     state: str | None = None
@@ -54,7 +16,7 @@ class Status(_Open):
     timestamp: str | None = Field(None, description="ISO 8601. An older one than the sender's last is stale.")
 
 
-class TaskReport(_Open):
+class TaskReport(Sent):
     """A task and the state that it moves to. An A2A Task or status-update event fits as it stands."""
 
     id: Id | None = None
@@ -68,7 +30,7 @@ class TaskReport(_Open):
     blocker: BlockerReport | None = None
 
 
-class Envelope(_Open):
+class Envelope(Sent):
     """One message from one agent. `null` means absent, and unknown keys are delivered under the ping's `extra`."""
 
     sender: str = Field(alias="from")

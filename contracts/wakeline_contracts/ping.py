@@ -6,8 +6,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from wakeline_contracts.base import Written
+from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.receipt import Reason
-from wakeline_contracts.states import State
+from wakeline_contracts.states import TaskState
 
 Priority = Literal["low", "normal", "high"]
 Kind = Literal[
@@ -26,18 +27,10 @@ Kind = Literal[
 ]
 
 
-class Blocker(Written):
-    summary: str
-    requested_input: str | None = None
-    retry: str | None = None
-    artifact_link: str | None = None
-    waiting_on: list[str] = []
-
-
 class PingTask(Written):
     id: str
-    state: State
-    prior_state: State | None
+    state: TaskState
+    prior_state: TaskState | None
     originator: str
     assignee: str
     asked: list[str]

@@ -29,7 +29,7 @@ SPAM: tuple[Reason, ...] = ("idle", "broadcast")
 
 
 class Receipt(Written):
-    """The fate of one message, kept for 7 days."""
+    """What became of one message, kept for 7 days."""
 
     message_id: str
     sender: str = Field(alias="from", description="Empty if unknown.")

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, get_args
 
-State = Literal[
+TaskState = Literal[
     "submitted",
     "working",
     "input-required",
@@ -16,12 +16,12 @@ State = Literal[
     "expired",
 ]
 
-STATES: tuple[State, ...] = get_args(State)
-ACTIVE: tuple[State, ...] = ("submitted", "working")
-WAITING: tuple[State, ...] = ("input-required", "auth-required", "blocked")
-TERMINAL: tuple[State, ...] = ("completed", "failed", "canceled", "rejected", "expired")
+STATES: tuple[TaskState, ...] = get_args(TaskState)
+ACTIVE: tuple[TaskState, ...] = ("submitted", "working")
+WAITING: tuple[TaskState, ...] = ("input-required", "auth-required", "blocked")
+TERMINAL: tuple[TaskState, ...] = ("completed", "failed", "canceled", "rejected", "expired")
 OPEN = ACTIVE + WAITING
-DISTRESS: tuple[State, ...] = (*WAITING, "failed")
+DISTRESS: tuple[TaskState, ...] = (*WAITING, "failed")
 
 _LONGEST_SPELLING = 64
 _SEPARATORS = re.compile(r"[\s_-]+")
@@ -32,10 +32,14 @@ def squeeze(text: str) -> str:
     return _SEPARATORS.sub("", text.lower()).removeprefix("taskstate")
 
 
-_CANONICAL: dict[str, State] = {state: state for state in STATES}
-_SQUEEZED: dict[str, State] = {squeeze(state): state for state in STATES} | {"cancelled": "canceled"}
+_CANONICAL: dict[str, TaskState] = {state: state for state in STATES}
+_SQUEEZED: dict[str, TaskState] = {squeeze(state): state for state in STATES} | {"cancelled": "canceled"}
 
 
-def parse_state(text: str) -> State | None:
+def parse_state(text: str) -> TaskState | None:
     """Return the state that `text` spells, or None."""
-    return _CANONICAL.get(text) or (_SQUEEZED.get(squeeze(text)) if len(text) <= _LONGEST_SPELLING else None)
+    if text in _CANONICAL:
+        return _CANONICAL[text]
+    if len(text) > _LONGEST_SPELLING:
+        return None
+    return _SQUEEZED.get(squeeze(text))

@@ -2,16 +2,17 @@
 
 from typing import Literal, NamedTuple
 
-from wakeline_contracts.states import OPEN, WAITING, State
+from wakeline_contracts.states import OPEN, WAITING, TaskState
 
 Role = Literal["anyone", "originator", "assignee", "asked", "worker"]
+MoveName = Literal["assign", "first report", "start", "block", "finish", "answer", "cancel", "hand over", "expire"]
 
 
 class Transition(NamedTuple):
-    sources: tuple[State | None, ...]  # None: the task does not exist yet
-    targets: tuple[State, ...]
+    sources: tuple[TaskState | None, ...]  # None: the task does not exist yet
+    targets: tuple[TaskState, ...]
     by: tuple[Role, ...]  # the operator may make every move that an agent may
-    name: str
+    name: MoveName
 
 
 TRANSITIONS = (
@@ -26,6 +27,6 @@ TRANSITIONS = (
     Transition(OPEN, ("expired",), ("worker",), "expire"),
 )
 
-MOVES: dict[tuple[State | None, State], Transition] = {
+MOVES: dict[tuple[TaskState | None, TaskState], Transition] = {
     (source, target): row for row in TRANSITIONS for source in row.sources for target in row.targets
 }

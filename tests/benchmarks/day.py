@@ -10,8 +10,7 @@ from collections import Counter
 from tests.benchmarks.rig import Row, at_least
 from wakeline.digests import select
 from wakeline.rules.records import Episode
-from wakeline.store import leases
-from wakeline.store.redis.link import Store
+from wakeline.store import Store, leases
 from wakeline.testing import TestSwarm
 
 AGENTS = [f"@a{number}" for number in range(12)]

@@ -9,8 +9,7 @@ import httpx
 from tests.benchmarks.rig import Row, at_least, at_most, drain, median_ms, run, worker
 from tests.processes import WAKELINE, Server, environment, free_port, running, wait_for_http
 from tests.traffic import envelopes, fill
-from wakeline.store import tokens
-from wakeline.store.redis.link import Store
+from wakeline.store import Store, tokens
 
 _BLOCKER = {"summary": "The target region is not stated.", "requestedInput": "Name the region."}
 

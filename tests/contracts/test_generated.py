@@ -4,8 +4,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from contracts.generate import expected_files
 from tests.talk import assign, block, pings, send
-from wakeline_contracts.generate import expected_files
 
 ROOT = Path(__file__).parents[2]
 

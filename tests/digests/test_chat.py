@@ -1,7 +1,7 @@
 from tests.talk import block, send
 from wakeline.digests import chat, prompt, select
 from wakeline.digests.blocker import blocker_lines
-from wakeline_contracts.ping import Blocker
+from wakeline_contracts.blocker import Blocker
 
 WHOLE = {"retry": "After the release.", "artifactLink": "https://ci.example.com/1", "waitingOn": ["8"]}
 

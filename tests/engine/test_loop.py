@@ -13,6 +13,7 @@ from wakeline.errors import UnsafeStore
 from wakeline.rules import fold
 from wakeline.rules.tasks import mail as mail_rules
 from wakeline.store import meta
+from wakeline.store.redis import health
 
 
 def worker(swarm, **options):
@@ -22,9 +23,9 @@ def worker(swarm, **options):
 def test_a_worker_that_was_outrun_changes_nothing(swarm, monkeypatch):
     def fold_then_lose_the_race(*arguments):
         monkeypatch.undo()
-        ledger = fold.fold(*arguments)
+        decision = fold.fold(*arguments)
         swarm.run()
-        return ledger
+        return decision
 
     add(swarm, mail(), b"?")
     monkeypatch.setattr(loop, "fold", fold_then_lose_the_race)
@@ -52,8 +53,8 @@ def test_more_timers_than_one_batch_holds_all_fire_once(make_swarm):
 
 
 def test_a_bug_dead_letters_one_message_and_logs_no_body(swarm, monkeypatch):
-    def deliver(ledger, message, *rest):
-        real(ledger, message, *rest)
+    def deliver(state, effects, message, *rest):
+        real(state, effects, message, *rest)
         if "secret" in message.body:
             raise KeyError(message.body)
 
@@ -87,7 +88,7 @@ def test_a_key_of_the_wrong_type_is_set_aside_and_mail_goes_on(swarm, name):
     redis.set(key, "someone else's")
     swarm.client("@lead").send_many([assign(), mail(to="@qa", priority="high"), b"?"])
     assert (queues(swarm), len(dead(swarm))) == ({"@builder": ["assigned"], "@qa": ["message"]}, 1)
-    (renamed,) = meta.keys_set_aside(swarm.store)
+    (renamed,) = health.keys_set_aside(swarm.store)
     assert renamed.startswith(key) and redis.get(renamed) == b"someone else's"
 
 

@@ -10,8 +10,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from tests.talk import BLOCKER, add, dead, pings, queues
 from wakeline.engine.worker import Worker
-from wakeline.store import lookups
-from wakeline.store.redis.link import Store
+from wakeline.store import Store
+from wakeline.store import tasks as task_store
 from wakeline.testing import TestSwarm, fake_store
 from wakeline_contracts.states import DISTRESS, STATES, WAITING
 
@@ -44,7 +44,7 @@ def outcome(swarm):
         return ping | {"at": None} | worker_made
 
     tasks = [
-        task and (task.state, task.assignee, task.asked, task.entries) for task in lookups.tasks(swarm.store, TASKS)
+        task and (task.state, task.assignee, task.asked, task.entries) for task in task_store.find(swarm.store, TASKS)
     ]
     letters = [(letter["reason"], letter["envelope"]) for letter in dead(swarm)]
     return {agent: [timeless(ping) for ping in pings(swarm, agent)] for agent in queues(swarm)}, tasks, letters
@@ -102,12 +102,12 @@ class Conversation(RuleBasedStateMachine):
 
     @invariant()
     def the_operator_holds_a_wake_for_exactly_the_open_blocks(self):
-        waiting = {task.id: task for task in lookups.tasks(self.swarm.store, TASKS) if task and task.state in WAITING}
+        waiting = {task.id: task for task in task_store.find(self.swarm.store, TASKS) if task and task.state in WAITING}
         for agent in AGENTS:
             assert {p["task"]["id"] for p in pings(self.swarm, agent) if p["kind"] == "blocked"} <= set(waiting)
         woken_for = {p["task"]["id"] for p in pings(self.swarm, "@operator") if p["kind"] == "blocked" and p["wake"]}
         for task in waiting.values():
-            (raised,) = lookups.history(self.swarm.store, [(task.id, task.block.entry)])
+            (raised,) = task_store.history(self.swarm.store, [(task.id, task.block.entry)])
             assert task.id in woken_for or raised.sender == "@operator"
         assert {task.id for task in self.swarm.operator_client().tasks.blocked().tasks} == set(waiting)
 

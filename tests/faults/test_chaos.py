@@ -4,10 +4,10 @@ from tests.faults import chaos
 
 UNCONDITIONAL_WORKER = """
 from wakeline.cli import main
-from wakeline.store.redis.link import Store
+from wakeline.store.redis.scripts import Scripts
 
-source = Store.source
-Store.source = lambda store, name: source(store, name).replace("ARGV[1] ~= version", "false")
+source = Scripts.source
+Scripts.source = lambda scripts, script: source(scripts, script).replace("expected_version ~= version", "false")
 main()
 """
 

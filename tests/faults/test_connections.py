@@ -18,8 +18,7 @@ from tests.traffic import envelopes
 from wakeline import Client
 from wakeline.client.swarm import Swarm
 from wakeline.settings import Settings
-from wakeline.store import lookups
-from wakeline.store.redis.link import Store
+from wakeline.store import Store, leases
 from wakeline.testing import TestSwarm
 
 
@@ -90,7 +89,7 @@ def test_every_part_follows_a_failover_and_resending_restores_what_the_replica_l
         assert outcomes == ["duplicate"] * 200 + ["delivered"] * 400
         assert state.summary(replica.redis, agents) == state.summary(undisturbed.redis, agents)
         client.send(mail(priority="high"))
-        until(lambda: lookups.episodes(client.swarm.store, ["@builder"], 1)[0])
+        until(lambda: leases.episodes(client.swarm.store, ["@builder"], 1)[0])
         until(lambda: http.get("/readyz").is_success)
 
 
@@ -128,7 +127,7 @@ def test_parts_that_start_while_redis_is_down_wait_for_it(own_server, tmp_path):
         own_server.start()
         client = Client(redis_url=own_server.url, wait=30)
         client.send(block())
-        until(lambda: lookups.episodes(client.swarm.store, ["@operator"], 1)[0])
+        until(lambda: leases.episodes(client.swarm.store, ["@operator"], 1)[0])
         until(lambda: http.get("/readyz").is_success)
 
 

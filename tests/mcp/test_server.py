@@ -10,7 +10,7 @@ from tests.processes import WAKELINE
 from tests.talk import BLOCKER, env_for, kinds, pings
 from wakeline import Client
 from wakeline.mcp.tools import TOOLS
-from wakeline_contracts.envelope import BlockerReport
+from wakeline_contracts.blocker import BlockerReport
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])

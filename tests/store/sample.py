@@ -11,9 +11,8 @@ from tests.processes import Server
 from tests.talk import add, assign, block, mail, move, send
 from wakeline.digests import select
 from wakeline.rules.records import Episode
-from wakeline.store import leases, meta, tokens
+from wakeline.store import Store, leases, meta, tokens
 from wakeline.store.keys import FORMAT
-from wakeline.store.redis.link import Store
 from wakeline.testing import TestSwarm
 
 DATA = Path(__file__).parents[1] / "data"

@@ -6,9 +6,8 @@ import pytest
 
 from tests.store.sample import DATA, restore, shown
 from tests.talk import kinds, mail, move, pings, send
-from wakeline.store import tokens
+from wakeline.store import Store, tokens
 from wakeline.store.keys import FORMAT
-from wakeline.store.redis.link import Store
 from wakeline.testing import TestSwarm, fake_store
 
 

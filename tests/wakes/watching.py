@@ -5,7 +5,7 @@ from contextlib import suppress
 import psutil
 
 from tests.processes import until
-from wakeline.store import lookups
+from wakeline.store import leases
 
 # Logs its digest's size, then runs until the test lets it go.
 HELD = """
@@ -18,8 +18,8 @@ HELD = """
 
 def episodes(live, count=1, agent="@builder"):
     """Wait for that many to be recorded, and return them oldest first."""
-    until(lambda: len(lookups.episodes(live.store, [agent], 50)[0]) >= count)
-    return lookups.episodes(live.store, [agent], 50)[0][::-1]
+    until(lambda: len(leases.episodes(live.store, [agent], 50)[0]) >= count)
+    return leases.episodes(live.store, [agent], 50)[0][::-1]
 
 
 def started(folder, count):

@@ -19,8 +19,7 @@ from wakeline.client.operator.dead_letters import Letter
 from wakeline.client.swarm import Swarm
 from wakeline.engine.worker import Worker
 from wakeline.settings import Settings
-from wakeline.store import meta, queues
-from wakeline.store.redis.link import Store
+from wakeline.store import Store, meta, queues
 from wakeline.timestamps import id_parts, ms
 from wakeline_contracts.ping import Ping
 

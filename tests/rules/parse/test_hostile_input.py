@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from tests.processes import WAKELINE, environment
 from tests.talk import BLOCKER, block, mail
 from wakeline.rules.inputs import Entry
-from wakeline.rules.parse.envelope import read
+from wakeline.rules.parse.envelope import parse
 from wakeline.rules.parse.labels import labelled_values
+from wakeline.rules.parse.message import Invalid
 from wakeline.rules.roster import Roster
 from wakeline_contracts.addresses import canonical
 from wakeline_contracts.states import STATES
@@ -58,10 +59,11 @@ VALUES = st.recursive(
 
 
 def outcome_of(*fields):
-    reading = read(Entry("1-1", 1, list(fields)), Roster())
-    assert reading.refusal or reading.dropped or reading.fingerprint
-    assert not reading.refusal or (len(reading.refusal[1]) < 1_000 and reading.refusal[1].isprintable())
-    return reading
+    parsed = parse(Entry("1-1", 1, list(fields)), Roster())
+    if isinstance(parsed, Invalid):
+        assert parsed.bug is None
+        assert len(parsed.refusal.detail) < 1_000 and parsed.refusal.detail.isprintable()
+    return parsed
 
 
 @settings(max_examples=400)
@@ -80,7 +82,7 @@ def test_any_json_has_an_outcome_and_no_refused_block_is_silent(keys, task_keys)
 def test_any_damage_to_the_bytes_has_an_outcome(at, cut, patch):
     raw = json.dumps(block(to="@lead")).encode()
     damaged = raw[:at] + patch + raw[at + cut :]
-    assert outcome_of(b"envelope", damaged).raw == damaged
+    assert outcome_of(b"envelope", damaged).submission.raw == damaged
     outcome_of(b"from", b"@a", b"task", damaged, patch, patch, b"wakeline:control", b'{"sender":' + patch)
 
 
@@ -120,7 +122,8 @@ def with_value(literal):
     ids=lambda value: repr(value)[-24:],
 )
 def test_json_at_the_edge_of_the_format_has_a_clear_outcome(raw, reason):
-    assert (outcome_of(b"envelope", raw).refusal or [None])[0] == reason
+    parsed = outcome_of(b"envelope", raw)
+    assert (parsed.refusal.reason if isinstance(parsed, Invalid) else None) == reason
 
 
 def test_a_capped_worker_gets_through_slow_patterns_a_huge_entry_and_a_long_chain(own_server):

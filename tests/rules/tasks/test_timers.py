@@ -4,7 +4,8 @@ import pytest
 
 from tests.talk import add, assign, block, clear, kinds, mail, move, pings, queues, reasons, send, task
 from wakeline import NotFound
-from wakeline.store import lookups, meta
+from wakeline.store import meta
+from wakeline.store import tasks as task_store
 
 NEVER = 10**8
 
@@ -86,7 +87,7 @@ def test_a_cycle_is_reported_once_and_withdrawn_when_any_member_moves(swarm):
     assert [p["extra"]["cycle"] for p in pings(swarm, "@operator") if p["kind"] == "deadlock"] == [["c", "a", "b"]]
     send(swarm, move("@b", "working", task={"id": "b"}))
     assert "deadlock" not in kinds(swarm, "@operator")
-    assert lookups.deadlocks(swarm.store, 10) == []
+    assert task_store.deadlocks(swarm.store, 10) == []
 
 
 def test_an_unhandled_wake_is_reported_once_and_withdrawn_when_handled(make_swarm):

@@ -5,14 +5,14 @@ from standardwebhooks import Webhook
 from tests.processes import WAKELINE, environment, free_port, running, until
 from tests.talk import add, kinds, mail, pings
 from wakeline.engine.heartbeat import Heartbeat
-from wakeline.store import lookups, tokens
+from wakeline.store import leases, tokens
 
 
 def test_a_webhook_is_signed_follows_no_redirect_times_out_and_keeps_its_id(hosted, receiver):
     receiver.replies += [307, None]
     live = hosted(builder={"webhook": f"http://{receiver.address}/hook", "timeout": 1})
     add(live, mail())
-    until(lambda: len(lookups.episodes(live.store, ["@builder"], 5)[0]) == 3)
+    until(lambda: len(leases.episodes(live.store, ["@builder"], 5)[0]) == 3)
     verify = Webhook(tokens.webhook_secret(live.store)).verify
     assert [(path, verify(body, headers)["attempt"]) for path, headers, body in receiver.requests] == [
         ("/hook", n) for n in (1, 2, 3)
@@ -33,7 +33,7 @@ def test_a_webhooks_429_means_later_and_is_no_failure(hosted, receiver):
     receiver.replies += [429]
     live = hosted(builder={"webhook": f"http://{receiver.address}/hook"})
     add(live, mail())
-    assert until(lambda: lookups.episodes(live.store, ["@builder"], 1)[0])[0].ending == "later"
+    assert until(lambda: leases.episodes(live.store, ["@builder"], 1)[0])[0].ending == "later"
     assert kinds(live, "@builder") == ["message"]
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from wakeline.client.operator.tasks import DistressView
     from wakeline.client.views import HistoryItem, TaskView
     from wakeline.runtime.doctor import Finding
-    from wakeline_contracts.ping import Blocker
+    from wakeline_contracts.blocker import Blocker
     from wakeline_contracts.receipt import Receipt
 
 _EXCERPT_CHARS = 600

@@ -13,7 +13,8 @@ from wakeline.digests import select
 from wakeline.errors import NotFound, Refused, Unreachable, UsageError
 from wakeline.rules.inputs import Control
 from wakeline.rules.records import Distress
-from wakeline.store import lookups, queues
+from wakeline.store import agents as agent_store
+from wakeline.store import queues
 from wakeline.text import cite
 from wakeline_contracts.addresses import canonical
 from wakeline_contracts.digest import Digest
@@ -289,7 +290,7 @@ class Client:
             return self.swarm.address(agent)
         except NotFound:  # an agent that is no longer listed may have left pings behind
             address = canonical(agent)
-            if address and address in lookups.pinged_agents(self.swarm.store):
+            if address and address in agent_store.pinged(self.swarm.store):
                 return address
             raise
 

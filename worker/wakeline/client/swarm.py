@@ -11,11 +11,10 @@ from wakeline import defaults
 from wakeline.errors import NotFound, RedisFull, Unreachable
 from wakeline.rules.inputs import Control
 from wakeline.rules.policy import Policy
-from wakeline.rules.records import StoredReceipt
 from wakeline.settings import Settings
-from wakeline.store import meta
+from wakeline.store import Store, meta
 from wakeline.store.intake import SAFE_TO_REPEAT, Upload
-from wakeline.store.redis.link import Store
+from wakeline.store.receipts import Reply
 from wakeline.text import cite
 from wakeline.timestamps import moment
 from wakeline_contracts.addresses import canonical
@@ -53,8 +52,8 @@ class Swarm:
     def open(cls, settings: Settings) -> Self:
         store = Store.open(redis_url(settings), settings.swarm)
         if not settings.redis_url:
-            store.name = f"the private Redis at {socket_path(settings.home)}"
-            store.advice = "Start `wakeline up`, or set WAKELINE_REDIS_URL."
+            store.server.name = f"the private Redis at {socket_path(settings.home)}"
+            store.server.advice = "Start `wakeline up`, or set WAKELINE_REDIS_URL."
         return cls(store, settings)
 
     @property
@@ -95,10 +94,10 @@ class Swarm:
 
     def post(
         self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float = defaults.PATIENCE
-    ) -> list[tuple[str, StoredReceipt] | None]:
+    ) -> list[Reply | None]:
         """Add envelopes to intake exactly once, and wait up to `wait` seconds for their receipts."""
         upload = Upload(self.store, envelopes, replies=wait > 0)
-        unanswered: list[tuple[str, StoredReceipt] | None] = [None] * len(envelopes)
+        unanswered: list[Reply | None] = [None] * len(envelopes)
         if self._before_waiting:
             upload.send(0)
             self._before_waiting()

@@ -3,21 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from wakeline.client.envelopes import read_task_id
-from wakeline.client.views import TaskView, as_blocker, as_history_item, moment_or_none
+from wakeline.client.views import TaskView, as_history_item, moment_or_none
 from wakeline.errors import NotFound
-from wakeline.rules.records import Blocker, Distress, Task
+from wakeline.rules.records import Distress, Task
+from wakeline.store import Store
 from wakeline.store import dead_letters as dead
-from wakeline.store import lookups
-from wakeline.store.redis.link import Store
+from wakeline.store import tasks as task_store
 from wakeline.text import cite
 from wakeline.timestamps import moment
+from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.digest import Brief
 
 _DISTRESS_PAGE = 5_000
 
 
 def find(store: Store, task_id: str | int) -> Task | None:
-    return lookups.tasks(store, [read_task_id(task_id) or ""])[0]
+    return task_store.find(store, [read_task_id(task_id) or ""])[0]
 
 
 def get(store: Store, task_id: str | int) -> Task:
@@ -31,7 +32,7 @@ def missing(task_id: str | int) -> NotFound:
 
 
 def brief(store: Store, task: Task) -> Brief:
-    (first,) = lookups.history(store, [(task.id, 0)])
+    (first,) = task_store.history(store, [(task.id, 0)])
     if first is None:
         return Brief(subject=task.subject, body="")
     return Brief(subject=first.subject, body=first.body)
@@ -48,7 +49,7 @@ def free_retry_id(store: Store, task: Task) -> str:
 def with_history(store: Store, task: Task, limit: int) -> TaskView:
     """Return the task with its brief and the latest of its history, `limit` entries in all."""
     latest = range(max(1, task.entries - limit + 1), task.entries)
-    entries = lookups.history(store, [(task.id, index) for index in (0, *latest)])
+    entries = task_store.history(store, [(task.id, index) for index in (0, *latest)])
     history = [as_history_item(entry) for entry in entries if entry]
     (view,) = views(store, [task])
     return view.model_copy(update={"history": history, "omitted": task.entries - len(entries)})
@@ -66,7 +67,7 @@ def views(store: Store, tasks: Sequence[Task]) -> list[TaskView]:
             asked=task.asked,
             since=moment(task.since),
             expires_at=moment_or_none(task.expires_at),
-            blocker=as_blocker(blockers.get(task.id)),
+            blocker=blockers.get(task.id),
             block_id=task.block.message_ids[0] if task.block else None,
             waiting_on=task.block.pending if task.block else [],
         )
@@ -78,7 +79,7 @@ def _blockers(store: Store, tasks: Sequence[Task]) -> dict[str, Blocker | None]:
     """Return the blockers by task id. One that is too large for its task is kept only in the history."""
     blockers = {task.id: task.block.blocker for task in tasks if task.block}
     large = [(task.id, task.block.entry) for task in tasks if task.block and not task.block.blocker]
-    for (task_id, _), entry in zip(large, lookups.history(store, large), strict=True):
+    for (task_id, _), entry in zip(large, task_store.history(store, large), strict=True):
         if entry:
             blockers[task_id] = entry.blocker
     return blockers

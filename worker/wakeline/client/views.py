@@ -7,11 +7,12 @@ import msgspec
 from pydantic import Field
 
 from wakeline.rules import records
+from wakeline.store.receipts import Reply
 from wakeline.timestamps import moment
 from wakeline_contracts.base import Written
-from wakeline_contracts.ping import Blocker
+from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.receipt import Receipt
-from wakeline_contracts.states import State
+from wakeline_contracts.states import TaskState
 
 
 class Queued(Written):
@@ -27,7 +28,7 @@ Result = Receipt | Queued
 class HistoryItem(Written):
     at: datetime
     kind: str
-    state: State
+    state: TaskState
     sender: str = Field(alias="from")
     to: str | None
     message_id: str
@@ -40,7 +41,7 @@ class HistoryItem(Written):
 
 class TaskView(Written):
     id: str
-    state: State
+    state: TaskState
     subject: str
     originator: str
     assignee: str
@@ -54,12 +55,11 @@ class TaskView(Written):
     omitted: int = Field(0, description="How many history entries after the first are left out.")
 
 
-def as_result(reply: tuple[str, records.StoredReceipt] | None, sent_id: str | None) -> Result:
+def as_result(reply: Reply | None, sent_id: str | None) -> Result:
     """`reply` is one of those that `Swarm.post` returns."""
     if reply is None:
         return Queued(message_id=sent_id)
-    message_id, stored = reply
-    return as_receipt(message_id, stored)
+    return as_receipt(reply.message_id, reply.receipt)
 
 
 def as_receipt(message_id: str, stored: records.StoredReceipt) -> Receipt:
@@ -81,16 +81,9 @@ def as_receipt(message_id: str, stored: records.StoredReceipt) -> Receipt:
     )
 
 
-def as_blocker(blocker: records.Blocker | None) -> Blocker | None:
-    if blocker is None or not blocker.summary:
-        return None
-    return Blocker.model_validate(msgspec.to_builtins(blocker))
-
-
 def as_history_item(entry: records.HistoryEntry) -> HistoryItem:
     decoded = {
         "at": moment(entry.at),
-        "blocker": as_blocker(entry.blocker),
         "extra": msgspec.json.decode(entry.extra),
         "task_extra": msgspec.json.decode(entry.task_extra),
     }

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from wakeline_contracts.ping import Blocker
+from wakeline_contracts.blocker import Blocker
 
 
 class Line(NamedTuple):

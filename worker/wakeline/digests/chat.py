@@ -8,8 +8,9 @@ from wakeline.digests.blocker import blocker_lines
 from wakeline.digests.prompt import headline, next_step, quote
 from wakeline.text import clip, printable
 from wakeline_contracts.addresses import WORKER
+from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.digest import Digest
-from wakeline_contracts.ping import Blocker, Ping
+from wakeline_contracts.ping import Ping
 
 _LONGEST_TITLE = 150
 _LONGEST_QUOTE = 1_000

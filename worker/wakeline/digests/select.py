@@ -4,10 +4,12 @@ import time
 from collections.abc import Callable
 from enum import IntEnum
 
+from pydantic import ValidationError
+
 from wakeline.digests.prompt import ping_section
-from wakeline.store import lookups, queues
+from wakeline.store import Store, queues
+from wakeline.store import tasks as task_store
 from wakeline.store.queues import Head
-from wakeline.store.redis.link import Store
 from wakeline.timestamps import id_parts
 from wakeline_contracts.digest import Brief, Digest, QueuedPing
 
@@ -33,7 +35,7 @@ def collect(store: Store, agent: str, attempt: int = 1, most_chars: int = MOST_C
     """
     heads = _most_pressing(store, agent)
     stored, queue_length = queues.pings(store, agent, [head.id for head in heads])
-    candidates = [_with_id(ping_id, raw) for ping_id, raw in stored.items()]
+    candidates = [ping for ping_id, raw in stored.items() if (ping := _read(ping_id, raw))]
     briefs = _briefs(store, candidates)
     pings = _those_that_fit(candidates, briefs, most_chars)
     briefs_shown = {task_id: briefs[task_id] for task_id in _task_ids(pings) if task_id in briefs}
@@ -57,12 +59,7 @@ def wait_for_waking_ping(store: Store, agent: str, seconds: float, stopped: Call
         if seconds_left <= 0:
             return
         # Waiting from `last_seen`, and not from now, catches a ping that came after the scan above.
-        arrival = queues.wait_for_ping(store, agent, last_seen, seconds_left, stopped)
-        if arrival is None:
-            continue
-        if arrival.wake:
-            return
-        last_seen = arrival.id
+        queues.wait_for_ping(store, agent, last_seen, seconds_left, stopped)
 
 
 def _most_pressing(store: Store, agent: str) -> list[Head]:
@@ -94,10 +91,14 @@ def _rank(head: Head) -> _Rank:
     return _Rank.WAKING
 
 
-def _with_id(ping_id: str, raw: bytes) -> QueuedPing:
-    """A stored ping does not hold its entry id. Splicing that into the JSON saves parsing it twice."""
+def _read(ping_id: str, raw: bytes) -> QueuedPing | None:
+    """Return None for an entry that is not the worker's."""
+    # A stored ping does not hold its entry id. Splicing that into the JSON saves parsing it twice.
     members = raw.removeprefix(b"{")
-    return QueuedPing.model_validate_json(b'{"id":"%s",%s' % (ping_id.encode(), members))
+    try:
+        return QueuedPing.model_validate_json(b'{"id":"%s",%s' % (ping_id.encode(), members))
+    except ValidationError:
+        return None
 
 
 def _task_ids(pings: list[QueuedPing]) -> list[str]:
@@ -107,7 +108,7 @@ def _task_ids(pings: list[QueuedPing]) -> list[str]:
 def _briefs(store: Store, pings: list[QueuedPing]) -> dict[str, Brief]:
     """Return the first message of each task that the pings name, if its history is still kept."""
     task_ids = _task_ids(pings)
-    first_entries = lookups.history(store, [(task_id, 0) for task_id in task_ids])
+    first_entries = task_store.history(store, [(task_id, 0) for task_id in task_ids])
     briefs = {}
     for task_id, entry in zip(task_ids, first_entries, strict=True):
         if entry:

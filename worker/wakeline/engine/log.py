@@ -4,30 +4,41 @@ from collections import Counter
 
 import structlog
 
-from wakeline.rules.state import Ledger
+from wakeline.logs import log_bug
+from wakeline.rules.decision import Decision
+from wakeline.store.redis.writes import Applied
 from wakeline.text import one_line
 
-log = structlog.get_logger()
+_log = structlog.get_logger()
 
 _MOST_ITEMISED = 16  # above this, a line for each message would cost more than the message
 
 
-def mishaps(set_aside: list[bytes], errors: list[bytes]) -> None:
-    keys_set_aside(set_aside)
-    for error in errors[:_MOST_ITEMISED]:
-        log.error("write failed", error=error.decode(errors="replace"))
-
-
-def committed(ledger: Ledger) -> None:
-    if len(ledger.fates) > _MOST_ITEMISED:
-        log.info("batch handled", **Counter(str(fate.outcome) for _, fate in ledger.fates))
+def outcomes(decision: Decision) -> None:
+    receipts = decision.effects.receipts
+    if len(receipts) > _MOST_ITEMISED:
+        _log.info("batch handled", **Counter(str(issued.receipt.outcome) for issued in receipts))
         return
-    for message_id, fate in ledger.fates:
-        facts = {"sender": fate.sender, "task": fate.task_id, "reason": fate.reason, "woken": " ".join(fate.woken)}
-        shown = {name: one_line(value) for name, value in facts.items() if value}
-        log.info(fate.outcome, message_id=one_line(message_id), **shown)
+    for issued in receipts:
+        receipt = issued.receipt
+        facts = {
+            "message_id": issued.message_id,
+            "sender": receipt.sender,
+            "task": receipt.task_id,
+            "reason": receipt.reason,
+            "woken": " ".join(receipt.woken),
+        }
+        _log.info(receipt.outcome, **{name: one_line(value) for name, value in facts.items() if value})
 
 
-def keys_set_aside(names: list[bytes]) -> None:
+def mishaps(decision: Decision, applied: Applied) -> None:
+    for culprit, bug in decision.bugs.items():
+        log_bug(culprit, bug)
+    keys_renamed(applied.renamed_keys)
+    for error in applied.errors[:_MOST_ITEMISED]:
+        _log.error("write failed", error=error.decode(errors="replace"))
+
+
+def keys_renamed(names: list[bytes]) -> None:
     for name in names:
-        log.error("a key had the wrong type and was renamed", key=name.decode(errors="replace"))
+        _log.error("a key had the wrong type and was renamed", key=name.decode(errors="replace"))

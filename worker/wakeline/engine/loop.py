@@ -1,111 +1,111 @@
-"""The worker's turn: read, decide, commit. A commit holds only if the version is still the one that was read."""
+"""Step 1 of a message's path: the loop that reads intake, decides, and commits.
+
+An agent has added an envelope to the intake stream with XADD. Each turn of the loop does this:
+
+    read     the swarm's *version*, and a batch from the head of intake
+    parse    each entry                          -> rules/parse/envelope.py
+    load     the records that the batch names, and the timers and wakes that are due
+    decide   with the rules, which do no I/O     -> rules/tasks/move.py, rules/pacing/schedule.py
+    commit   every effect in one Lua script, if the version is still the one that was read
+    ring     for each agent that may now start   -> wakes/episode.py
+
+The commit is the only step that changes a task, a queue or intake. It writes the records, the pings, the dead letters
+and the receipts, removes the batch from intake, and sets a new version. Redis runs all of that or none of it. So,
+wherever a worker dies or loses its connection:
+
+    before the commit   Nothing has changed. The batch is still at the head of intake, and the next worker reads it.
+    after the commit    All of it has happened, and the batch is gone, so nobody can handle it again.
+    before the ring     The commit also set a time to look at each woken agent again, and that look rings again.
+    not knowing which   It throws its work away and reads again. Intake itself says which it was.
+
+The version does the rest. A second worker, a worker that thaws after a freeze, and a commit that is sent twice all find
+it changed, and write nothing. Each message therefore takes effect exactly once, and in the order of intake.
+
+`engine/worker.py` runs this loop through errors, and `engine/backlog.py` overlaps its steps when it falls behind.
+"""
 
 import time
 from collections.abc import Callable
-from secrets import token_hex
 
-from wakeline.engine import log as reports
-from wakeline.errors import WakelineError
-from wakeline.logs import log_bug
-from wakeline.rules.fold import Inputs, fold, read_all
+from wakeline.engine import log
+from wakeline.rules.decision import Decision, Missing
+from wakeline.rules.fold import fold
+from wakeline.rules.inputs import Snapshot
+from wakeline.rules.needs import foresee
+from wakeline.rules.parse.envelope import parse_all
+from wakeline.rules.parse.message import Parsed
 from wakeline.rules.policy import Policy
-from wakeline.rules.state import Ledger
-from wakeline.store import intake, jobs
-from wakeline.store.commit import encode_records, writes_for
-from wakeline.store.intake import Batch
+from wakeline.store import Store, intake, jobs
+from wakeline.store import commit as commits
+from wakeline.store import snapshot as snapshots
+from wakeline.store.commit import Commit
 from wakeline.store.redis.connection import LONGEST_BLOCK
 from wakeline.store.redis.link import Link
-from wakeline.store.snapshot import Snapshot
+from wakeline.timestamps import Milliseconds, Timestamp
 
 BATCH_SIZE = 512
-_LONGEST_TURN = 0.3  # wakes are dispatched at the start of a turn, so a backlog delays them by at most this
 
 
-class VersionConflict(WakelineError):
-    """Another worker committed first."""
+class Loop:
+    """It keeps nothing that matters between turns. After any error, throw it away with its link."""
 
-
-class Turns:
-    """After any error, throw it away with its links and read again."""
-
-    def __init__(
-        self, link: Link, prefetch: Link, policy: Policy, stopped: Callable[[], bool], batch_size: int, *, quiet: bool
-    ) -> None:
-        self._link = link
-        self._lookout = prefetch  # reads the next batch of a backlog
-        self._policy = policy
-        self._stopped = stopped
-        self._batch_size = batch_size
+    def __init__(self, store: Store, link: Link, policy: Policy, batch_size: int, *, quiet: bool) -> None:
+        self.link = link
+        self.policy = policy
+        self.batch_size = batch_size
+        self.is_behind = False  # whether the last turn left entries in intake
+        self._store = store
         self._quiet = quiet
-        self._in_flight: Ledger | None = None
-        self._due_in: int | None = 0
+        self._due_in: Milliseconds | None = 0  # until the next timer or wake
 
-    def take(self, *, block: bool) -> bool:
-        """Handle what has arrived and what is due. Returns whether there may be more."""
-        batch = self._read(block=block)
+    def turn(self, stopped: Callable[[], bool], *, wait: bool) -> bool:
+        """Handle what has arrived and what is due, after waiting for either. Returns whether there may be more."""
+        batch = intake.read(self.link, self.batch_size, self._idle_time() if wait else 0, stopped)
         if batch is None:
             return False
-        inputs, snapshot = self._load(batch, wakes=True)
-        if not (inputs.readings or inputs.timers or inputs.surveys):
-            self._due_in = snapshot.due_in
+        entries = parse_all(batch.entries, self.policy.roster)
+        snapshot = self.load(entries, batch.horizon)
+        if not (entries or snapshot.has_work_due):
+            self._due_in, self.is_behind = snapshot.due_in, False
             return self._due_in is not None and self._due_in <= 0
 
-        # In a backlog, Python decides one batch while Redis commits the one before. Each commit is conditional on the
-        # version that the last one sets, so if any fails, all that was built on it fails too.
-        versions, deadline = [batch.version], time.monotonic() + _LONGEST_TURN
-        more = self._look_past(batch)
-        while True:
-            ledger = fold(inputs, self._policy, snapshot, log_bug)
-            records = encode_records(ledger)
-            writes = writes_for(self._link.store, ledger, records)
-            finished = len(ledger.handled) == len(batch.entries)
-            following = intake.as_batch(self._lookout.receive()[0]) if more else None
-            if not (finished and following and following.entries and following.version in versions):
-                following = None
-            else:
-                inputs, snapshot = self._load(following, wakes=False)
-                more = time.monotonic() < deadline and self._look_past(following)
-            self._settle()
-            versions.append(token_hex(8).encode())  # a counter would repeat after a failover to a replica that lags
-            self._link.send(writes.command(*versions[-2:]))
-            self._in_flight = ledger
-            if following is None:
-                break
-            batch, inputs = following, snapshot.after(ledger, records, inputs)
-        self._settle()
-        if not (finished and batch.exhausted):
-            self._due_in = 0
+        decision = self.decide(entries, snapshot)
+        commit = commits.prepare(self.link, decision, expected_version=batch.version)
+        commit.send(self.link)
+        self.confirm(commit)
+        self.is_behind = not batch.exhausted
         return True
 
-    def _read(self, *, block: bool) -> Batch | None:
-        wait = 0 if not block else LONGEST_BLOCK if self._due_in is None else self._due_in / 1000
-        if block and self._due_in == 1:  # an episode ended this very millisecond, and Redis blocks in steps of 100 ms
-            time.sleep(wait)
-            wait = 0
-        return intake.read(self._link, self._batch_size, wait, self._stopped)
+    def load(self, entries: list[Parsed], horizon: Timestamp, *, wakes: bool = True) -> Snapshot:
+        snapshot, renamed_keys = snapshots.load(self.link, foresee(entries), horizon, wakes=wakes)
+        log.keys_renamed(renamed_keys)
+        return snapshot
 
-    def _look_past(self, batch: Batch) -> bool:
-        if not batch.exhausted:
-            self._lookout.send(intake.read_command(self._link.store, self._batch_size, after=batch.entries[-1].id))
-        return not batch.exhausted
+    def decide(self, entries: list[Parsed], snapshot: Snapshot) -> Decision:
+        """One fold is usually enough. If the rules needed a record that was not foreseen, load it and fold again."""
+        while isinstance(result := fold(entries, snapshot, self.policy), Missing):
+            snapshots.load_missing(self.link, snapshot, result.needs)
+        return result
 
-    def _load(self, batch: Batch, *, wakes: bool) -> tuple[Inputs, Snapshot]:
-        readings = read_all(batch.entries, self._policy.roster, log_bug)
-        snapshot = Snapshot(self._settle, readings, batch.horizon, wakes=wakes)
-        reports.keys_set_aside(snapshot.set_aside)
-        return Inputs(readings, snapshot.timers, snapshot.surveys, batch.horizon, snapshot.timer_horizon), snapshot
+    def confirm(self, commit: Commit) -> None:
+        """Wait for Redis to take a commit, then do what may only follow it. Raises VersionConflict."""
+        applied = commit.result()
+        self._due_in = applied.due_in
+        # An RQ job is only a doorbell. The ticket, which the commit wrote, is what lets an episode start.
+        tickets = commit.decision.effects.tickets
+        if may_start := [agent for agent, attempt in tickets.items() if attempt]:
+            jobs.ring(self._store, self.link, may_start)
+        log.mishaps(commit.decision, applied)
+        if not self._quiet:
+            log.outcomes(commit.decision)
 
-    def _settle(self) -> Link:
-        """Wait for the commit in flight, if there is one, and return the link, which is then free."""
-        ledger, self._in_flight = self._in_flight, None
-        if ledger:
-            (result,) = self._link.receive()
-            if result is None:
-                raise VersionConflict
-            self._due_in, set_aside, errors = result
-            if granted := [agent for agent, attempt in ledger.tickets.items() if attempt]:
-                jobs.ring(self._link, granted)
-            reports.mishaps(set_aside, errors)
-            if not self._quiet:
-                reports.committed(ledger)
-        return self._link
+    def _idle_time(self) -> float:
+        """Return the seconds to wait for an entry. The wait ends at once if intake has one."""
+        if self.is_behind:
+            return 0
+        if self._due_in is None:
+            return LONGEST_BLOCK
+        if self._due_in == 1:  # an episode ended this very millisecond, and Redis blocks in steps of 100 ms
+            time.sleep(0.001)
+            return 0
+        return self._due_in / 1000

@@ -1,4 +1,4 @@
-"""Keeps taking turns, through lost races and lost connections."""
+"""Keeps the loop turning, through lost races and lost connections."""
 
 import random
 import threading
@@ -6,13 +6,15 @@ import time
 
 import structlog
 
-from wakeline.engine import log as reports
+from wakeline.engine import backlog
 from wakeline.engine.heartbeat import Heartbeat
-from wakeline.engine.loop import BATCH_SIZE, Turns, VersionConflict
+from wakeline.engine.log import keys_renamed
+from wakeline.engine.loop import BATCH_SIZE, Loop
 from wakeline.errors import Unreachable, WrongType
 from wakeline.rules.policy import Policy
-from wakeline.store import meta
-from wakeline.store.redis.link import Store
+from wakeline.store import Store, meta
+from wakeline.store.commit import VersionConflict
+from wakeline.store.redis import health
 
 log = structlog.get_logger()
 
@@ -41,7 +43,7 @@ class Worker:
 
     def prepare(self) -> None:
         """Refuse a server that could lose data, then announce the configuration."""
-        meta.check_server(self._store)
+        health.check_server(self._store)
         meta.publish_policy(self._store, self._policy)
         self._checked = True
 
@@ -73,15 +75,22 @@ class Worker:
             log.info("worker ready", swarm=self._store.keys.swarm)
         while not stop.is_set():
             try:
-                with self._store.link() as link, self._store.link() as prefetch:
-                    turns = Turns(link, prefetch, self._policy, stop.is_set, self._batch_size, quiet=self._quiet)
-                    while not stop.is_set():
-                        if not turns.take(block=not burst) and burst:
-                            return
-                        self._heartbeat.beat()
-            except VersionConflict:
+                self._turn_loop(stop, burst=burst)
+                return
+            except VersionConflict:  # another worker is active, so stand by
                 stop.wait(random.uniform(*_STANDBY_PAUSE))
             except WrongType:
-                if not (renamed := meta.set_aside_wrong_types(self._store)):
+                if not (renamed := health.set_aside_wrong_types(self._store)):
                     raise
-                reports.keys_set_aside(renamed)
+                keys_renamed(renamed)
+
+    def _turn_loop(self, stop: threading.Event, *, burst: bool) -> None:
+        with self._store.link() as link:
+            loop = Loop(self._store, link, self._policy, self._batch_size, quiet=self._quiet)
+            while not stop.is_set():
+                may_be_more = loop.turn(stop.is_set, wait=not burst)
+                if burst and not may_be_more:
+                    return
+                if loop.is_behind and not stop.is_set():
+                    backlog.catch_up(loop)
+                self._heartbeat.beat()

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcp.types import Tool, ToolAnnotations
 
-from wakeline_contracts.envelope import BlockerReport
+from wakeline_contracts.blocker import BlockerReport
 from wakeline_contracts.states import STATES
 
 INSTRUCTIONS = "Report on each task before you stop. If you are stuck, report a block and stop; the answer wakes you."

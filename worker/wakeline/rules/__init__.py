@@ -1,1 +1,1 @@
-"""What it all means: inputs, stored records and a time give a ledger of effects. No I/O, no clock, no Redis."""
+"""What it all means. Parsed entries and a snapshot go in, and a decision comes out: no I/O, no clock, no Redis."""

@@ -1,116 +1,114 @@
-"""Folds a batch of messages, timers and due wakes into one ledger."""
+"""Folds a batch of messages, timers and due wakes into one decision."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from heapq import heappop
+from heapq import heappop, heappush
 
-from msgspec.structs import replace
-
-from wakeline.errors import WakelineError
-from wakeline.rules.delivery.dead_letters import refuse
-from wakeline.rules.delivery.receipts import latest_key
-from wakeline.rules.handling import acknowledge, handle
-from wakeline.rules.inputs import AgentFacts, Entry
-from wakeline.rules.pacing.schedule import consider
-from wakeline.rules.parse import decoding
-from wakeline.rules.parse.envelope import read, unread
-from wakeline.rules.parse.message import Reading
+from wakeline.rules import handling
+from wakeline.rules.decision import Decision, Missing
+from wakeline.rules.delivery import dead_letters
+from wakeline.rules.effects import Effects
+from wakeline.rules.inputs import Snapshot, Timer
+from wakeline.rules.pacing import schedule
+from wakeline.rules.parse.message import Invalid, Parsed
 from wakeline.rules.policy import Policy
-from wakeline.rules.roster import Roster
-from wakeline.rules.state import Ledger, Source
-from wakeline.rules.tasks.timers import fire
+from wakeline.rules.state import State
+from wakeline.rules.tasks import timers
+from wakeline.timestamps import Timestamp
 
-OnBug = Callable[[str, Exception], None]
-
-_MOST_EFFECT_BYTES = 8 * 1024 * 1024
+_MOST_EFFECT_BYTES = 8 * 1024 * 1024  # past this, the rest of the batch waits for the next commit
 _RETRY_AFTER_BUG = 60_000
-_BUG = "Handling the message hit a bug in Wakeline; see the worker's log, and replay it once that is mended."
 
 
-@dataclass(frozen=True, slots=True)
-class Inputs:
-    readings: list[Reading]
-    timers: list[tuple[int, str]]  # due, oldest first
-    surveys: list[AgentFacts]
-    horizon: int  # every message before this time is among the inputs
-    timer_horizon: int  # and every timer before this one
-
-
-class _Bug(Exception):
-    def __init__(self, culprit: str) -> None:
-        self.culprit = culprit
-
-
-def read_all(entries: list[Entry], roster: Roster, on_bug: OnBug) -> list[Reading]:
-    readings = []
-    for entry in entries:
-        try:
-            readings.append(read(entry, roster))
-        except Exception as error:
-            on_bug(entry.id, error)
-            reading, _ = unread(entry)
-            reading.message.distress = decoding.names_distress(reading.raw)
-            readings.append(replace(reading, refusal=("internal-error", _BUG)))
-    return readings
-
-
-def fold(inputs: Inputs, policy: Policy, source: Source, on_bug: OnBug) -> Ledger:
-    """An input that raises may leave the ledger half changed, so the fold starts again and sets that input aside."""
-    culprits: set[str] = set()
+def fold(entries: list[Parsed], snapshot: Snapshot, policy: Policy) -> Decision | Missing:
+    """Decide a batch. The same arguments always give the same result, and none of them is changed."""
+    bugs: dict[str, Exception] = {}
     while True:
+        attempt = _Attempt(snapshot, policy, skip=set(bugs))
+        state = attempt.state
         try:
-            return _fold(inputs, Ledger(policy, source), culprits)
-        except _Bug as bug:
-            cause = bug.__cause__
-            if isinstance(cause, WakelineError) or bug.culprit in culprits or not isinstance(cause, Exception):
-                raise cause or bug from None  # the store failed, which is no input's fault
-            on_bug(bug.culprit, cause)
-            culprits.add(bug.culprit)
+            attempt.run(entries)
+        except Exception as error:
+            if state.missing:  # it may have tripped over something that only seemed to be absent
+                return Missing(state.missing)
+            if attempt.in_hand in bugs:
+                raise
+            # The input may have been half applied, so start again without it.
+            bugs[attempt.in_hand] = error
+            continue
+        if state.missing:
+            return Missing(state.missing)
+        records = state.changes()
+        tasks = [state.tasks.change_of(task_id) for task_id in records["tasks"]]
+        return Decision(state.now, policy.timing, records, tasks, attempt.effects, bugs | attempt.parser_bugs)
 
 
-def _fold(inputs: Inputs, ledger: Ledger, culprits: set[str]) -> Ledger:
-    ledger.due_timers = timers = list(inputs.timers)
-    horizon, in_hand = min(inputs.horizon, inputs.timer_horizon), ""
+class _Attempt:
+    """One pass over the inputs, in the order of their times."""
 
-    def fire_timers(until: int) -> None:
-        nonlocal in_hand
-        while timers and timers[0][0] <= until:
-            due, in_hand = heappop(timers)
-            if in_hand in culprits:
-                ledger.timers[in_hand] = ledger.now + _RETRY_AFTER_BUG
-            elif ledger.timers.get(in_hand, due) == due:  # else an earlier input moved it
-                ledger.at = due
-                fire(ledger, in_hand)
+    def __init__(self, snapshot: Snapshot, policy: Policy, skip: set[str]) -> None:
+        self.state = State(policy, snapshot)
+        self.effects = Effects(snapshot.now, snapshot.last_id, policy.roster.operator)
+        self.in_hand = ""  # names the input that is being handled
+        self.parser_bugs: dict[str, Exception] = {}
+        self._snapshot = snapshot
+        self._skip = skip
+        self._timers = list(snapshot.timers)  # a heap
 
-    try:
-        for reading in inputs.readings:
-            at = reading.entry.at
-            if at > inputs.timer_horizon or ledger.size > _MOST_EFFECT_BYTES:
-                horizon = min(horizon, at)
-                break
-            if timers:
-                fire_timers(at)
-            ledger.at, in_hand = at, reading.entry.id
-            if in_hand in culprits:
-                _set_aside(ledger, reading)
-                horizon = min(horizon, at)
-                break  # the batch ends here, so that starting again stays cheap
-            handle(ledger, reading)
-        fire_timers(horizon)
-        ledger.at = ledger.now
-        for survey in inputs.surveys:
-            in_hand = survey.agent
-            if in_hand in culprits:
-                ledger.next_looks[in_hand] = ledger.now + _RETRY_AFTER_BUG
+    def run(self, entries: list[Parsed]) -> None:
+        horizon = self._handle_entries(entries)
+        self._fire_timers(until=horizon)
+        self.state.at = self.state.now
+        if self._snapshot.spam_is_due:
+            self.in_hand = "spam"
+            dead_letters.sweep_spam(self.state, self.effects)
+        self._consider_wakes(horizon)
+
+    def _handle_entries(self, entries: list[Parsed]) -> Timestamp:
+        """Return the time up to which every message is handled."""
+        state, effects, snapshot = self.state, self.effects, self._snapshot
+        horizon = min(snapshot.horizon, snapshot.timer_horizon)
+        for parsed in entries:
+            at = parsed.entry.at
+            if at > snapshot.timer_horizon or effects.size > _MOST_EFFECT_BYTES:
+                return min(horizon, at)
+            # Earlier timers go first, so a report sent before a deadline beats it however late both are handled.
+            if self._timers:
+                self._fire_timers(until=at)
+            state.at, self.in_hand = at, parsed.entry.id
+            if self.in_hand in self._skip:
+                handling.give_up_on(state, effects, parsed)
+                return min(horizon, at)  # the batch ends here, so that starting again stays cheap
+            if type(parsed) is Invalid and parsed.bug:
+                self.parser_bugs[self.in_hand] = parsed.bug
+            handling.handle(state, effects, parsed)
+            self._derive_timers()
+        return horizon
+
+    def _fire_timers(self, until: Timestamp) -> None:
+        while self._timers and self._timers[0].due <= until:
+            timer = heappop(self._timers)
+            self.state.at, self.in_hand = timer.due, f"task {timer.task_id}"
+            if self.in_hand in self._skip:
+                self.effects.set_timer(timer.task_id, self.state.now + _RETRY_AFTER_BUG)
+                continue
+            self.effects.set_timer(timer.task_id, None)
+            timers.fire(self.state, self.effects, timer.task_id)
+            self._derive_timers()
+
+    def _consider_wakes(self, horizon: Timestamp) -> None:
+        for facts in self._snapshot.due_agents:
+            self.in_hand = facts.agent
+            if self.in_hand in self._skip:
+                self.effects.look_again(facts.agent, self.state.now + _RETRY_AFTER_BUG)
             else:
-                consider(ledger, survey, horizon)
-    except Exception as error:
-        raise _Bug(in_hand) from error
-    return ledger
+                schedule.consider(self.state, self.effects, facts, horizon)
+        self._derive_timers()
 
-
-def _set_aside(ledger: Ledger, reading: Reading) -> None:
-    """Dead-letter a message without reading its task or its receipt, since either may be what is broken."""
-    fate = acknowledge(ledger, reading)
-    refuse(ledger, reading, "internal-error", _BUG, fate)
-    ledger.receipts.put(latest_key(reading.message.id), fate)
+    def _derive_timers(self) -> None:
+        """A task's one timer follows from its record, so no timer can outlive its reason."""
+        state = self.state
+        while state.tasks.touched:
+            task_id, task = state.tasks.touched.popitem()
+            due = timers.next_due(task, state.timing, state.at)
+            self.effects.set_timer(task_id, due)
+            if due is not None and due <= state.now:
+                heappush(self._timers, Timer(due, task_id))

@@ -1,79 +1,106 @@
-"""Gives one intake entry exactly one outcome."""
+"""Gives one intake entry exactly one outcome: delivered, duplicate, dropped or dead-lettered."""
 
-from wakeline.rules.delivery import dead_letters, receipts
-from wakeline.rules.delivery.pings import notice
-from wakeline.rules.pacing.schedule import resume
-from wakeline.rules.parse.message import Reading
+from wakeline.rules.delivery import dead_letters, pings, receipts
+from wakeline.rules.effects import Effects
+from wakeline.rules.pacing import limits
+from wakeline.rules.parse.message import Instruction, Invalid, Message, Noise, Parsed, ParsedMessage, Valid
 from wakeline.rules.records import StoredReceipt
-from wakeline.rules.refusal import Refusal
-from wakeline.rules.state import Ledger
-from wakeline.rules.tasks import mail
-from wakeline.rules.tasks.move import handle_report
+from wakeline.rules.refusal import Refusal, internal_error
+from wakeline.rules.state import State
+from wakeline.rules.tasks import mail, move
 from wakeline_contracts.limits import MAX_ID_CHARS
 
 
-def handle(ledger: Ledger, reading: Reading) -> None:
-    control = reading.control
-    if control.look or control.resume or control.probe:
-        ledger.handled.append(reading.entry)
-        if control.look:
-            ledger.next_looks[control.look] = ledger.now
-        if control.resume:
-            resume(ledger, control.resume)
-        if control.probe:
-            notice(ledger, control.probe, "message", "Test wake from `wakeline doctor`; do nothing.", priority="high")
+def handle(state: State, effects: Effects, parsed: Parsed) -> None:
+    effects.consume(parsed.entry)
+    if isinstance(parsed, Instruction):
+        _follow(state, effects, parsed)
         return
 
-    fate = acknowledge(ledger, reading)
-    if control.replay and not dead_letters.is_replayable(ledger, control.replay):
-        fate.outcome, fate.detail = "duplicate", "The dead letter had already been replayed or discarded."
-        return
-    _decide(ledger, reading, fate)
-    if control.replay and fate.outcome != "dead-lettered":
-        dead_letters.retire(ledger, control.replay)
-    receipts.keep(ledger, reading.message.id, fate)
-
-
-def acknowledge(ledger: Ledger, reading: Reading) -> StoredReceipt:
-    """Take the entry off intake, and return the receipt to fill in."""
-    message = reading.message
-    fate = StoredReceipt(ledger.now, message.sender, "delivered", reading.fingerprint)
-    ledger.handled.append(reading.entry)
-    ledger.heard.add(message.sender)
-    ledger.fates.append((message.id, fate))
-    if reading.control.reply:
-        ledger.replies.append((reading.control.reply, message.id, fate))
-    return fate
-
-
-def _decide(ledger: Ledger, reading: Reading, fate: StoredReceipt) -> None:
-    message = reading.message
-    if reading.dropped:
-        fate.outcome, fate.detail = "dropped", reading.dropped
-        return
-    if reading.fingerprint and (original := receipts.original(ledger, message.id, reading.fingerprint)):
-        fate.outcome, fate.task_id = "duplicate", original.task_id
-        fate.detail = "The same message was delivered before."
+    receipt = _issue_receipt(state, effects, parsed)
+    replay = parsed.submission.control.replay
+    if replay and not dead_letters.is_replayable(state, effects, replay):
+        receipt.outcome, receipt.detail = "duplicate", "The dead letter had already been replayed or discarded."
         return
 
-    named = message.task_id if message.task_id and len(message.task_id) <= MAX_ID_CHARS else None
-    if not named and message.in_reply_to and not (message.report and message.report.state == "submitted"):
-        named = receipts.replied_task(ledger, message)
-    task_id = named or f"{message.sender}/{message.id}"
-    fate.task_id = task_id if reading.stateful else named if message.distress else None
-    if reading.refusal:
-        dead_letters.refuse(ledger, reading, *reading.refusal, fate)
+    if isinstance(parsed, Valid):
+        _deliver(state, effects, parsed, receipt)
+    elif isinstance(parsed, Noise):
+        receipt.outcome, receipt.detail = "dropped", parsed.why
+    elif isinstance(parsed, Invalid):
+        _find_task(state, parsed.message, receipt)
+        dead_letters.refuse(state, effects, parsed, parsed.refusal, receipt)
+
+    if replay and receipt.outcome != "dead-lettered":
+        dead_letters.retire(state, effects, replay)
+    receipts.keep(state, parsed.message.id, receipt)
+
+
+def give_up_on(state: State, effects: Effects, parsed: Parsed) -> None:
+    """Dead-letter a message that met a bug. Its task and its receipts are not read: either may be what is broken."""
+    effects.consume(parsed.entry)
+    if not isinstance(parsed, Instruction):
+        receipt = _issue_receipt(state, effects, parsed)
+        dead_letters.refuse(state, effects, parsed, internal_error(), receipt)
+        state.receipts.put(receipts.latest_key(parsed.message.id), receipt)
+
+
+def _follow(state: State, effects: Effects, instruction: Instruction) -> None:
+    match instruction.action:
+        case "look":
+            effects.look_again(instruction.agent, state.now)
+        case "resume":
+            limits.lift(state, effects, instruction.agent)
+        case "probe":
+            probe = pings.notice(state.at, "message", "Test wake from `wakeline doctor`; do nothing.", priority="high")
+            effects.ping(instruction.agent, probe, wake=True)
+
+
+def _issue_receipt(state: State, effects: Effects, parsed: ParsedMessage) -> StoredReceipt:
+    """Return the receipt, for the steps that follow to fill in."""
+    receipt = StoredReceipt(state.now, parsed.message.sender, "delivered")
+    effects.issue_receipt(parsed.message.id, receipt, parsed.submission.control.reply)
+    return receipt
+
+
+def _deliver(state: State, effects: Effects, valid: Valid, receipt: StoredReceipt) -> None:
+    message = valid.message
+    receipt.fingerprint = valid.fingerprint
+    if original := receipts.original(state, message.id, valid.fingerprint):
+        receipt.outcome, receipt.task_id = "duplicate", original.task_id
+        receipt.detail = "The same message was delivered before."
         return
+
+    task_id = _find_task(state, message, receipt)
     try:
-        if message.report:
-            handle_report(ledger, message, message.report, task_id, fate)
+        if message.report and task_id:
+            move.handle_report(state, effects, message, message.report, task_id, receipt)
         else:
-            mail.deliver(ledger, message, named, fate)
+            mail.deliver(state, effects, message, task_id, receipt)
     except Refusal as refusal:
-        dead_letters.refuse(ledger, reading, refusal.reason, refusal.detail, fate)
+        dead_letters.refuse(state, effects, valid, refusal, receipt)
         return
-    to = message.to
-    # A listed name cannot be a misspelling, which is what the warning is for.
-    may_be_misspelt = to != ledger.operator and not ledger.policy.roster.agents
-    if to and may_be_misspelt and not (to in ledger.heard or ledger.source.is_heard(to)):
-        fate.stranger = to
+    if message.to and _may_be_misspelt(state, effects, message.to):
+        receipt.stranger = message.to
+
+
+def _find_task(state: State, message: Message, receipt: StoredReceipt) -> str | None:
+    """Return the id of the task that a message is about. The receipt names it, unless this is plain mail."""
+    task_id = message.task_id
+    if task_id and len(task_id) > MAX_ID_CHARS:
+        task_id = None
+    if not task_id and message.in_reply_to:
+        assigns = message.report and message.report.state == "submitted"
+        if not assigns:  # new work never takes the task that it replies to
+            task_id = receipts.replied_task(state, message.in_reply_to, message.to)
+    if not task_id and message.has_state:
+        task_id = message.default_task_id
+    if message.has_state or message.distress:
+        receipt.task_id = task_id
+    return task_id
+
+
+def _may_be_misspelt(state: State, effects: Effects, agent: str) -> bool:
+    if state.policy.roster.agents or agent == state.operator:  # then the name is known to exist
+        return False
+    return not (agent in effects.senders or state.heard.get(agent))

@@ -1,12 +1,27 @@
-"""What the rules are given: intake entries, and agents whose wake is due."""
+"""What the rules are given: intake entries, and a snapshot of the stored data."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from wakeline.rules.records import Episode
+from wakeline.timestamps import Milliseconds, StreamId, Timestamp
 
 ENVELOPE_FIELD = b"envelope"
 CONTROL_FIELD = b"wakeline:control"
 EVERYONE = "*"
+NEVER: Timestamp = 2**62
+
+
+class Entry(Struct, gc=False):
+    """One entry of the intake stream."""
+
+    id: str
+    at: Timestamp
+    fields: list[bytes]  # names and values in turn
+    oversize: int = 0  # its real size, if `fields` holds only excerpts
 
 
 class Replay(Struct, frozen=True):
@@ -19,35 +34,79 @@ class Replay(Struct, frozen=True):
 
 
 class Control(Struct, omit_defaults=True, frozen=True, gc=False):
-    """What Wakeline's own client adds to an intake entry."""
+    """What Wakeline's own client sends along with an envelope."""
 
     reply: str | None = None  # the sender waits for the receipt under this token
     sender: str | None = None  # vouched for, whatever the envelope's `from` says
     outbox: bool = False  # its author has exited, so a broken line must reach the operator
     replay: Replay | None = None
-    look: str | None = None  # no message: this agent's episode has ended
-    resume: str | None = None  # no message: lift the limits on this agent, or on EVERYONE
-    probe: str | None = None  # no message: wake this agent, to test its trigger
 
 
-class Entry(Struct, gc=False):
-    id: str
-    at: int
-    fields: list[bytes]  # names and values in turn
-    oversize: int = 0  # its real size, if `fields` holds only excerpts
+Action = Literal[
+    "look",  # the agent's episode has ended
+    "resume",  # lift the limits on the agent, or on EVERYONE
+    "probe",  # wake the agent, to test its trigger
+]
+"""What an entry with no message may ask of the worker."""
+
+
+class Timer(NamedTuple):
+    """When a task next needs attention. Timers sort by that time."""
+
+    due: Timestamp
+    task_id: str
 
 
 class Lease(Struct):
-    until: int
-    episode: Episode  # `ended_at` is 0 while it runs
+    """An agent's right to run one episode. It stays, with the result, until the worker has booked that."""
+
+    until: Timestamp
+    episode: Episode
+
+    def is_running(self, now: Timestamp) -> bool:
+        return not self.episode.ended_at and now < self.until
 
 
 class AgentFacts(Struct):
-    """The facts about an agent's wakes that are not the worker's own."""
+    """What an agent's wake depends on, besides its pacing record."""
 
     agent: str
-    waking_since: int | None  # the time of its oldest waking ping
-    operator_mail: bool
-    progress_at: int
-    paused_until: int
-    lease: Lease | None
+    depth: int = 0  # pings on its queue
+    waking_since: Timestamp | None = None  # the time of its oldest waking ping
+    operator_mail: bool = False  # whether the operator's latest waking ping is among them
+    progress_at: Timestamp = 0
+    paused_until: Timestamp = 0
+    lease: Lease | None = None
+    has_ticket: bool = False
+
+
+RecordTable = Literal["tasks", "history", "receipts", "dependants", "refusal_times", "open_refusals", "pacing", "storm"]
+FactTable = Literal["heard", "depths", "leased", "dead_letters", "distress", "oldest_spam", "pinged_agents"]
+TableName = RecordTable | FactTable
+
+Needs = dict[TableName, set[str]]
+"""What to load: ids by table."""
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """What has been read from Redis for one batch. The rules never change it."""
+
+    now: Timestamp
+    horizon: Timestamp  # every message from before this time is in the batch, or already handled
+    last_id: StreamId = field(default_factory=lambda: StreamId(0, 0))  # the last one that a worker gave out
+    timers: list[Timer] = field(default_factory=list)  # those that are due, oldest first
+    timer_horizon: Timestamp = NEVER  # every timer from before this time is among them
+    spam_is_due: bool = False
+    next_due: Timestamp | None = None  # the first timer or wake, whether it is due or not
+    due_agents: list[AgentFacts] = field(default_factory=list)
+    # By table and id. A record is its stored bytes, or None if there is no such record.
+    tables: defaultdict[TableName, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
+
+    @property
+    def has_work_due(self) -> bool:
+        return bool(self.timers or self.spam_is_due or self.due_agents)
+
+    @property
+    def due_in(self) -> Milliseconds | None:
+        return None if self.next_due is None else self.next_due - self.now

@@ -1,42 +1,62 @@
-"""Foresees which records a batch will read. Missing one costs a round trip, never correctness."""
+"""Foresees what a batch will read. Whatever it overlooks costs a second fold, never correctness."""
 
-from typing import NamedTuple
+from collections import defaultdict
 
-from wakeline.rules.delivery.dead_letters import unmended_key
+from wakeline.rules.delivery.dead_letters import refusals_id
 from wakeline.rules.delivery.receipts import latest_key
-from wakeline.rules.parse.message import Reading
+from wakeline.rules.inputs import Needs, Snapshot
+from wakeline.rules.parse.message import Instruction, Invalid, Parsed
+from wakeline.rules.parse.task import task_id_text
+from wakeline.rules.state import DECODERS
 from wakeline_contracts.states import TERMINAL
 
 
-class Needs(NamedTuple):
-    records: dict[str, list[str]]  # keys by table
-    heard: list[str]
-    depths: list[str]
-
-
-def needs_of(readings: list[Reading]) -> Needs:
-    receipts, unmended, dependants = [], [], []
-    tasks, told, heard, depths = set(), set(), set(), set()
-    for reading in readings:
-        message = reading.message
-        receipts.append(latest_key(message.id))
+def foresee(entries: list[Parsed]) -> Needs:
+    needs: Needs = defaultdict(set)
+    receipts, tasks, dependants = needs["receipts"], needs["tasks"], needs["dependants"]
+    heard, open_refusals = needs["heard"], needs["open_refusals"]
+    for parsed in entries:
+        if isinstance(parsed, Instruction):
+            continue
+        message = parsed.message
+        receipts.add(latest_key(message.id))
         if message.in_reply_to:
-            receipts.append(latest_key(message.in_reply_to))
-        if reading.refusal:
-            told.add(message.sender)
+            receipts.add(latest_key(message.in_reply_to))
+            tasks.add(task_id_text(message.in_reply_to) or "")
+        if type(parsed) is Invalid:
+            needs["refusal_times"].add(message.sender)
         if message.to:
             heard.add(message.to)
             if message.muted:
-                depths.add(message.to)
-        if reading.stateful:
-            task_id = message.task_id or f"{message.sender}/{message.id}"
+                needs["depths"].add(message.to)
+        if message.task_id or message.has_state:
+            task_id = message.task_id or message.default_task_id
             tasks.add(task_id)
-            unmended.append(unmended_key(message.sender, task_id))
-            if report := message.report:
-                if report.state in TERMINAL:
-                    dependants.append(task_id)
-                elif report.blocker and report.blocker.waiting_on:
-                    tasks.update(report.blocker.waiting_on)
-                    dependants += task_id, *report.blocker.waiting_on
-    records = {"receipts": receipts, "tasks": [*tasks], "unmended": unmended, "dependants": dependants, "told": [*told]}
-    return Needs(records, [*heard], [*depths])
+            open_refusals.add(refusals_id(message.sender, task_id))
+            report = message.report
+            if report and report.state in TERMINAL:
+                dependants.add(task_id)
+            elif report and report.blocker and report.blocker.waiting_on:
+                tasks.update(report.blocker.waiting_on)
+                dependants.update([task_id, *report.blocker.waiting_on])
+    return needs
+
+
+def along_the_waits(snapshot: Snapshot, loaded: Needs) -> Needs:
+    """Return what a search for a deadlock would read after `loaded`: one step along the waits, and one against."""
+    tasks, dependants = snapshot.tables["tasks"], snapshot.tables["dependants"]
+    awaited: set[str] = set()
+    waiters: set[str] = set()
+    try:
+        for task_id in loaded.get("tasks", ()):
+            if tasks[task_id] and (block := DECODERS["tasks"](tasks[task_id]).block):
+                awaited.update(block.pending)
+        for task_id in loaded.get("dependants", ()):
+            if dependants[task_id]:
+                waiters.update(DECODERS["dependants"](dependants[task_id]))
+    except ValueError:  # a damaged record is for the fold to meet, where it stops only the input that needs it
+        return {}
+    return {
+        "tasks": {task_id for task_id in awaited | waiters if task_id not in tasks},
+        "dependants": {task_id for task_id in waiters if task_id not in dependants},
+    }

@@ -6,13 +6,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from wakeline import defaults
 from wakeline.rules.roster import Roster
 
-MINUTE, HOUR, DAY = 60, 3_600, 86_400
-EPISODES_PER_DAY = 200
-
-Seconds = Annotated[float, Field(ge=0.001, le=3_650 * DAY)]
-Pause = Annotated[float, Field(ge=0, le=DAY)]
+Seconds = Annotated[float, Field(ge=0.001, le=3_650 * defaults.DAY)]
+Pause = Annotated[float, Field(ge=0, le=defaults.DAY)]
 
 
 class Timing(BaseModel):
@@ -20,28 +18,28 @@ class Timing(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    reminders: list[Seconds] = [15 * MINUTE, HOUR, 4 * HOUR, DAY]
-    unhandled_ping: Seconds = 15 * MINUTE
-    silent_task: Seconds = HOUR
-    dead_letter_window: Seconds = 15 * MINUTE
-    dead_letter_count: int = Field(20, ge=1, le=1_000)
-    refusal_window: Seconds = 15 * MINUTE
+    reminders: list[Seconds] = list(defaults.REMINDERS)
+    unhandled_ping: Seconds = defaults.UNHANDLED_PING
+    silent_task: Seconds = defaults.SILENT_TASK
+    dead_letter_window: Seconds = defaults.DEAD_LETTER_WINDOW
+    dead_letter_count: int = Field(defaults.DEAD_LETTER_COUNT, ge=1, le=1_000)
+    refusal_window: Seconds = defaults.REFUSAL_WINDOW
 
-    settle: Pause = 2
-    settle_limit: Pause = 10
-    lease: Seconds = Field(15, ge=1)
-    retries: list[Seconds] = Field([5, 20, MINUTE, 3 * MINUTE], min_length=1)
-    try_later: Seconds = MINUTE
-    hold_after: int = Field(5, ge=1)
-    held_retry: Seconds = HOUR
-    space_after: int = Field(5, ge=1)
-    spacing_min: Seconds = MINUTE
-    spacing_max: Seconds = 30 * MINUTE
-    rest: Seconds = HOUR
+    settle: Pause = defaults.SETTLE
+    settle_limit: Pause = defaults.SETTLE_LIMIT
+    lease: Seconds = Field(defaults.LEASE, ge=1)
+    retries: list[Seconds] = Field(list(defaults.RETRIES), min_length=1)
+    try_later: Seconds = defaults.TRY_LATER
+    hold_after: int = Field(defaults.HOLD_AFTER, ge=1)
+    held_retry: Seconds = defaults.HELD_RETRY
+    space_after: int = Field(defaults.SPACE_AFTER, ge=1)
+    spacing_min: Seconds = defaults.SPACING_MIN
+    spacing_max: Seconds = defaults.SPACING_MAX
+    rest: Seconds = defaults.REST
 
-    keep_receipts: Seconds = 7 * DAY
-    keep_spam: Seconds = 7 * DAY
-    keep_tasks: Seconds = 30 * DAY
+    keep_receipts: Seconds = defaults.KEEP_RECEIPTS
+    keep_spam: Seconds = defaults.KEEP_SPAM
+    keep_tasks: Seconds = defaults.KEEP_TASKS
 
 
 @dataclass(frozen=True, slots=True)

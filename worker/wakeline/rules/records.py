@@ -3,28 +3,30 @@
 Records are stored as JSON arrays, so the order of fields is part of the storage format: only append, with a default.
 """
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
 
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct, field, json
 
+from wakeline.timestamps import Microstamp, Timestamp
+from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.receipt import Outcome, Reason
-from wakeline_contracts.states import State
+from wakeline_contracts.states import TaskState
+
+T = TypeVar("T")
 
 NO_EXTRA = Raw(b"{}")
-
-PingRef = tuple[str, str]  # the agent, and the entry id on its queue
 
 
 class Record(Struct, array_like=True, gc=False):
     pass
 
 
-class Blocker(Struct, rename="camel", gc=False):
-    summary: str | None = None
-    requested_input: str | None = None
-    retry: str | None = None
-    artifact_link: str | None = None
-    waiting_on: list[str] = []
+class PingRef(Record):
+    """Where a ping is, so that it can be withdrawn."""
+
+    agent: str
+    id: str  # its entry id on the agent's queue
 
 
 class Block(Record):
@@ -32,21 +34,21 @@ class Block(Record):
 
     entry: int  # the history entry that raised it
     blocker: Blocker | None  # None if it is too large to carry along: the history entry has it
-    message_ids: list[str]
+    message_ids: list[str]  # the message that raised it, then those that repeated it
     pings: list[PingRef] = []
     pending: list[str] = []  # the tasks in `waitingOn` that have not ended
-    remind_at: int | None = None
+    remind_at: Timestamp | None = None
     reminder: PingRef | None = None
     deadlocks: list[str] = []  # the ids of the pings that reported a cycle through it
 
 
 class Task(Record):
     id: str
-    state: State
+    state: TaskState
     originator: str
     assignee: str
     subject: str
-    since: int  # when it entered this state, or this block
+    since: Timestamp  # when it entered this state, or this block
     states_seen: int = 0  # one bit for each of STATES
     entries: int = 0  # the length of its history
     asked: list[str] = []
@@ -54,16 +56,16 @@ class Task(Record):
     earlier_blocks: list[str] = []  # message ids
     work_pings: list[PingRef] = []  # `assigned` and `resumed`
     stall_pings: list[PingRef] = []
-    heard_at: int = 0  # the assignee's last word
-    silent_at: int | None = None  # when its silence will be reported
-    expires_at: int | None = None
-    stamps: dict[str, int] | None = None  # each sender's last `status.timestamp`, in microseconds
+    heard_at: Timestamp = 0  # the assignee's last word
+    silent_at: Timestamp | None = None  # when its silence will be reported
+    expires_at: Timestamp | None = None
+    stamps: dict[str, Microstamp] | None = None  # each sender's last `status.timestamp`
 
 
 class HistoryEntry(Record):
-    at: int
+    at: Timestamp
     kind: str
-    state: State
+    state: TaskState
     sender: str
     to: str | None
     message_id: str
@@ -74,10 +76,14 @@ class HistoryEntry(Record):
     task_extra: Raw = NO_EXTRA
 
 
-class StoredReceipt(Record):
-    """A stored receipt. Its key holds the message id."""
+def history_id(task_id: str, index: int) -> str:
+    return f"{index}:{task_id}"
 
-    at: int
+
+class StoredReceipt(Record):
+    """What became of a message. It is stored under the message's id."""
+
+    at: Timestamp
     sender: str
     outcome: Outcome
     fingerprint: str = ""
@@ -90,17 +96,22 @@ class StoredReceipt(Record):
     dead_letter_id: str | None = None
 
 
+class DistressRef(Record):
+    letter_id: str
+    ping_id: str  # on the operator's queue
+
+
 class OpenRefusals(Record):
-    """The refusals that one sender's next accepted move on one task would settle."""
+    """One sender's refusals on one task, which its next accepted move there makes stale."""
 
     sender_pings: list[str] = []
-    distress: list[tuple[str, str]] = []  # the dead letter's id, and the id of the operator's ping
+    distress: list[DistressRef] = []
 
 
 class Distress(Record):
     """Refused distress, as it shows among the blocked tasks."""
 
-    at: int
+    at: Timestamp
     sender: str
     message_id: str
     task_id: str | None
@@ -110,29 +121,42 @@ class Distress(Record):
     ping: PingRef
 
 
+class LetterKey(Struct, frozen=True, gc=False):
+    """What the index knows of a dead letter: enough to filter and group without reading it."""
+
+    id: str
+    reason: str
+    sender: str  # empty if unknown
+
+
+class Fault(Record):
+    """A dead letter other than spam."""
+
+    at: Timestamp
+    sender: str
+    reason: str
+
+
 class Storm(Record):
-    """The latest dead letters other than spam."""
+    """The latest faults, and when the operator was last told of too many."""
 
-    letters: list[tuple[int, str, str]] = []  # time, sender, reason
-    reported_at: int | None = None
-
-
-Limit = Literal["failures", "daily-limit", "spacing"]
+    faults: list[Fault] = []
+    reported_at: Timestamp | None = None
 
 
 class Pacing(Record):
     """How an agent's recent episodes went."""
 
     attempts: int = 0  # since the last success
-    failures: int = 0
+    failures: int = 0  # in a row
     error: str = ""
-    retry_at: int = 0
-    fruitless: int = 0
-    last_end: int = 0
-    attended_at: int = 0  # until when its queue counts as looked after
-    day_start: int = 0
+    retry_at: Timestamp = 0
+    fruitless: int = 0  # episodes in a row that moved no task on
+    last_end: Timestamp = 0
+    attended_at: Timestamp = 0  # until when its queue counts as looked after
+    day_start: Timestamp = 0
     day_count: int = 0
-    reported: dict[str, PingRef] = field(default_factory=dict)  # what the operator has been told, by topic
+    alerts: dict[str, PingRef] = field(default_factory=dict)  # what the operator has been told, by topic
 
 
 Ending = Literal["succeeded", "failed", "cannot-start", "later", "stopped", "empty"]
@@ -141,11 +165,11 @@ Ending = Literal["succeeded", "failed", "cannot-start", "later", "stopped", "emp
 class Episode(Record):
     """One run of an agent's trigger."""
 
-    started_at: int
+    started_at: Timestamp
     attempt: int
     host: str
     ending: Ending = "failed"
-    ended_at: int = 0
+    ended_at: Timestamp = 0  # 0 while it runs
     pings: int = 0
     exit_code: int | None = None
     error: str = ""
@@ -153,9 +177,10 @@ class Episode(Record):
     tasks_given: list[str] = []  # the tasks that a command was assigned or resumed for
 
 
-class LetterKey(Struct, frozen=True, gc=False):
-    """What the index knows of a dead letter: enough to filter and group without reading it."""
+# The blocker is the one pydantic model among these structs, so the hooks handle nothing else.
+encode: Callable[[Any], bytes] = json.Encoder(enc_hook=Blocker.model_dump).encode
 
-    id: str
-    reason: str
-    sender: str  # empty if unknown
+
+def decoder(record: type[T]) -> Callable[[bytes], T]:
+    """Return the function that reads a stored record. It raises ValueError for a damaged one."""
+    return json.Decoder(record, dec_hook=lambda _, fields: Blocker.model_validate(fields)).decode

@@ -9,3 +9,8 @@ class Refusal(Exception):
     def __init__(self, reason: Reason, detail: str) -> None:
         self.reason = reason
         self.detail = detail
+
+
+def internal_error() -> Refusal:
+    detail = "Handling the message hit a bug in Wakeline; see the worker's log, and replay it once that is mended."
+    return Refusal("internal-error", detail)

@@ -49,10 +49,13 @@ class Roster:
         address = self.aliases.get(bare(text)) or canonical(text)
         if address == OPERATOR:
             address = self.operator
-        elif not address or (self.agents and address not in (ME, WORKER, self.operator) and address not in self.agents):
+        if not (address and self._exists(address)):
             return None
         if len(self._known) >= _MOST_CACHED:
             self._known.clear()
         if len(text) <= _LONGEST_CACHED:
             self._known[text] = address
         return address
+
+    def _exists(self, address: str) -> bool:
+        return not self.agents or address in self.agents or address in (ME, WORKER, self.operator)

@@ -1,187 +1,178 @@
-"""One batch's working copy of the stored records, and every effect that it will commit."""
+"""The stored data, as one batch sees it.
 
-from collections import defaultdict
+A rule gets a record from a table and changes it in place. At the end, every record that differs from its stored bytes
+is committed, so there is no `save()` to forget.
+
+Nothing here reads Redis. If a rule asks for something that the snapshot lacks, it is told that there is none, and the
+id is noted. `fold` then throws its work away and returns the noted ids, for the engine to load.
+"""
+
 from collections.abc import Callable
-from itertools import count
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import msgspec
-
-from wakeline.rules.delivery.outgoing import Outgoing
-from wakeline.rules.inputs import Entry
+from wakeline.rules import records
+from wakeline.rules.inputs import FactTable, Needs, RecordTable, Snapshot, TableName
 from wakeline.rules.policy import Policy
-from wakeline.rules.records import (
-    Distress,
-    Episode,
-    HistoryEntry,
-    OpenRefusals,
-    Pacing,
-    PingRef,
-    StoredReceipt,
-    Storm,
-    Task,
-)
-from wakeline.timestamps import ms
-from wakeline_contracts.receipt import Reason
-from wakeline_contracts.states import State
+from wakeline.rules.records import Distress, HistoryEntry, LetterKey, OpenRefusals, Pacing, StoredReceipt, Storm, Task
+from wakeline.timestamps import Timestamp
+from wakeline_contracts.states import TaskState
 
 T = TypeVar("T")
 
-_encode = msgspec.json.Encoder().encode
-_RECORDS: dict[str, Any] = {
-    "tasks": Task,
-    "history": HistoryEntry,
-    "receipts": StoredReceipt,
-    "dependants": set[str],
-    "told": dict[str, int],
-    "unmended": OpenRefusals,
-    "pacing": Pacing,
-    "storm": Storm,
+WHOLE_LIST = ""
+"""The id to use for a fact of which there is only one."""
+
+_NOT_LOADED = object()
+DECODERS: dict[RecordTable, Callable[[bytes], Any]] = {
+    "tasks": records.decoder(Task),
+    "history": records.decoder(HistoryEntry),
+    "receipts": records.decoder(StoredReceipt),
+    "dependants": records.decoder(set[str]),
+    "refusal_times": records.decoder(dict[str, Timestamp]),
+    "open_refusals": records.decoder(OpenRefusals),
+    "pacing": records.decoder(Pacing),
+    "storm": records.decoder(Storm),
 }
-_EXPENDABLE = frozenset({"told", "unmended", "pacing", "storm"})  # a damaged one is started afresh
-DECODERS: dict[str, Callable[[bytes], Any]] = {
-    table: msgspec.json.Decoder(record).decode for table, record in _RECORDS.items()
-}
+# These hold nothing that a user said, so a damaged one is started afresh.
+_EXPENDABLE = frozenset({"refusal_times", "open_refusals", "pacing", "storm"})
 
 
-class Source(Protocol):
-    """The stored data as it was before the batch."""
+class Facts(Generic[T]):
+    """Things that the rules read and never write."""
 
-    now: int
-    last_id: tuple[int, int]
-    fetched: dict[str, dict[str, bytes | None]]  # read ahead, by table and key
+    def __init__(self, name: FactTable, snapshot: Snapshot, missing: Needs, until_loaded: T) -> None:
+        self._name = name
+        self._loaded: dict[str, T] = snapshot.tables[name]
+        self._missing = missing
+        self._until_loaded = until_loaded
 
-    def fetch(self, table: str, key: str) -> bytes | None: ...
-    def is_heard(self, agent: str) -> bool: ...
-    def queue_depth(self, agent: str) -> int: ...
-    def episode_running(self, agent: str) -> bool: ...
-    def has_dead_letter(self, letter_id: str) -> bool: ...
-    def distress(self, letter_id: str) -> Distress | None: ...
-    def oldest_spam(self, count: int) -> list[tuple[str, int]]: ...
-    def agents(self) -> list[str]: ...
+    def get(self, key: str) -> T:
+        if key in self._loaded:
+            return self._loaded[key]
+        _note(self._missing, self._name, key)
+        return self._until_loaded
 
 
-class Table(dict[str, T | None], Generic[T]):
-    """Records by key, decoded on first use. None means that there is none."""
+class Table(Generic[T]):
+    """Records by id, decoded on first use."""
 
-    __slots__ = ("_fetched", "_source", "changed", "name")
-
-    def __init__(self, name: str, source: Source) -> None:
+    def __init__(self, name: RecordTable, snapshot: Snapshot, missing: Needs) -> None:
         self.name = name
-        self.changed: dict[str, T | None] = {}
-        self._source = source
-        self._fetched = source.fetched.get(name, {})
-        for key, raw in self._fetched.items():  # most keys have no record, and need no further step
-            if raw is None:
-                self[key] = None
+        self._stored = snapshot.tables[name]
+        self._missing = missing
+        self._records: dict[str, T | None] = {}
 
-    def __missing__(self, key: str) -> T | None:
-        raw = self._fetched[key] if key in self._fetched else self._source.fetch(self.name, key)
-        record: T | None = None
-        if raw is not None:
-            try:
-                record = DECODERS[self.name](raw)
-            except ValueError:
-                if self.name not in _EXPENDABLE:
-                    raise
-        self[key] = record
+    def get(self, key: str) -> T | None:
+        if key in self._records:
+            return self._records[key]
+        raw = self._stored.get(key, _NOT_LOADED)
+        if raw is None:
+            return None
+        if raw is _NOT_LOADED:
+            _note(self._missing, self.name, key)
+            return None
+        record = self._records[key] = self._decode(raw)
         return record
 
-    def put(self, key: str, record: T | None) -> None:
-        self[key] = self.changed[key] = record
+    def put(self, key: str, record: T) -> None:
+        self._records[key] = record
+
+    def delete(self, key: str) -> None:
+        self._records[key] = None
+
+    def changes(self) -> dict[str, bytes | None]:
+        """Return the records that differ from what is stored. None means deleted."""
+        changes = {}
+        for key, record in self._records.items():
+            raw = None if record is None else records.encode(record)
+            if raw != self._stored.get(key, _NOT_LOADED):
+                changes[key] = raw
+        return changes
+
+    def _decode(self, raw: bytes) -> T | None:
+        try:
+            record: T = DECODERS[self.name](raw)
+        except ValueError:
+            if self.name in _EXPENDABLE:
+                return None
+            raise
+        return record
 
 
-class DeadLetter(msgspec.Struct, gc=False):
+class TaskChange(NamedTuple):
+    """What the store needs to keep its indexes and counts of tasks."""
+
     id: str
-    reason: Reason
-    detail: str
-    sender: str
-    entry: Entry
-    raw: bytes
-    flat: bool
-    ages_out: bool
+    old_state: TaskState | None  # None for a new task
+    old_assignee: str | None
+    task: Task | None  # None if it is deleted
 
 
-def history_key(task_id: str, index: int) -> str:
-    return f"{index}:{task_id}"
+class TaskTable(Table[Task]):
+    """Also notes which tasks each input has touched, so that their timers can be derived again."""
+
+    def __init__(self, snapshot: Snapshot, missing: Needs) -> None:
+        super().__init__("tasks", snapshot, missing)
+        self.touched: dict[str, Task] = {}
+        self._before: dict[str, tuple[TaskState, str]] = {}
+
+    def get(self, key: str) -> Task | None:
+        task = Table.get(self, key)
+        if task:
+            self.touched[key] = task
+        return task
+
+    def put(self, key: str, record: Task) -> None:
+        self._records[key] = self.touched[key] = record
+
+    def delete(self, key: str) -> None:
+        self._records[key] = None
+        self.touched.pop(key, None)
+
+    def change_of(self, task_id: str) -> TaskChange:
+        old_state, old_assignee = self._before.get(task_id, (None, None))
+        return TaskChange(task_id, old_state, old_assignee, self._records[task_id])
+
+    def _decode(self, raw: bytes) -> Task:
+        task: Task = DECODERS["tasks"](raw)
+        self._before[task.id] = task.state, task.assignee
+        return task
 
 
-def index_name(letter_id: str, reason: str, sender: str) -> str:
-    """How the index lists a dead letter: enough to filter and group without reading it."""
-    return f"{letter_id} {reason} {sender}"
+class State:
+    """What a rule may read: the settings, the time and the tables."""
 
-
-class Ledger:
-    def __init__(self, policy: Policy, source: Source) -> None:
+    def __init__(self, policy: Policy, snapshot: Snapshot) -> None:
         self.policy = policy
         self.timing = policy.timing
-        self.silence = ms(policy.timing.silent_task)
         self.operator = policy.roster.operator
-        self.source = source
-        self.now = source.now
-        self.at = source.now  # when the input in hand happened
-        self.size = 0  # bytes of pings so far
-        # Stream ids above all earlier ones, given out here so that a ping can be withdrawn before it is written.
-        time, sequence = max(source.last_id, (source.now, 0))
-        self.new_id: Callable[[], str] = map(f"{time}-%d".__mod__, count(sequence + 1)).__next__
+        self.now = snapshot.now
+        self.at = snapshot.now  # when the input in hand happened; in a backlog, well before `now`
+        missing: Needs = {}
+        self.missing = missing
 
-        self.tables: list[Table[Any]] = []
-        self.tasks: Table[Task] = self._table("tasks")
-        self.history: Table[HistoryEntry] = self._table("history")
-        self.receipts: Table[StoredReceipt] = self._table("receipts")
-        self.dependants: Table[set[str]] = self._table("dependants")
-        self.told: Table[dict[str, int]] = self._table("told")
-        self.unmended: Table[OpenRefusals] = self._table("unmended")
-        self.pacing: Table[Pacing] = self._table("pacing")
-        self.storm: Table[Storm] = self._table("storm")
-        self.tasks_before: dict[str, tuple[State, str] | None] = {}  # state and assignee, for the indexes
+        self.tasks = TaskTable(snapshot, missing)
+        self.history: Table[HistoryEntry] = Table("history", snapshot, missing)
+        self.dependants: Table[set[str]] = Table("dependants", snapshot, missing)  # who waits on each task
+        self.receipts: Table[StoredReceipt] = Table("receipts", snapshot, missing)
+        self.refusal_times: Table[dict[str, Timestamp]] = Table("refusal_times", snapshot, missing)
+        self.open_refusals: Table[OpenRefusals] = Table("open_refusals", snapshot, missing)
+        self.pacing: Table[Pacing] = Table("pacing", snapshot, missing)
+        self.storm: Table[Storm] = Table("storm", snapshot, missing)
 
-        self.handled: list[Entry] = []
-        self.fates: list[tuple[str, StoredReceipt]] = []
-        self.replies: list[tuple[str, str, StoredReceipt]] = []  # token, message id, fate
-        self.heard: set[str] = set()
+        self.heard = Facts("heard", snapshot, missing, True)  # whether an agent has ever spoken
+        self.depths = Facts("depths", snapshot, missing, 0)  # the length of an agent's queue
+        self.leased = Facts("leased", snapshot, missing, False)  # whether an agent has an episode
+        self.dead_letters = Facts("dead_letters", snapshot, missing, True)  # whether one is still on the stream
+        self.distress: Facts[Distress | None] = Facts("distress", snapshot, missing, None)
+        self.oldest_spam: Facts[list[LetterKey]] = Facts("oldest_spam", snapshot, missing, [])
+        self.pinged_agents: Facts[list[str]] = Facts("pinged_agents", snapshot, missing, [])
 
-        self.pings: dict[str, tuple[str, bytes]] = {}
-        self.withdrawn: list[PingRef] = []
-        self.depth_change: defaultdict[str, int] = defaultdict(int)
-        self.urgent: set[str] = set()
-        self.settling: set[str] = set()
-        self.operator_mail: dict[str, str] = {}
-        self.progress: dict[str, int] = {}
+    def changes(self) -> dict[RecordTable, dict[str, bytes | None]]:
+        """Return every changed record, by table and id."""
+        tables: list[Table[Any]] = [table for table in vars(self).values() if isinstance(table, Table)]
+        return {table.name: table.changes() for table in tables}
 
-        self.dead_letters: list[DeadLetter] = []
-        self.removed_letters: set[str] = set()  # by index name
-        self.distress: dict[str, Distress | None] = {}
-        self.deadlocks: dict[str, list[str] | None] = {}
 
-        self.timers: dict[str, int | None] = {}
-        self.due_timers: list[tuple[int, str]] = []  # a heap of those that may fire within this batch
-        self.next_looks: dict[str, int | None] = {}
-        self.tickets: dict[str, int | None] = {}  # the attempt that an agent may start
-        self.ended: list[tuple[str, Episode]] = []
-
-    def ping(self, agent: str, wake: bool, content: Outgoing) -> PingRef:
-        content.to, content.wake = agent, wake
-        ping_id, encoded = self.new_id(), _encode(content)
-        self.pings[ping_id] = agent, encoded
-        self.size += len(encoded)
-        self.depth_change[agent] += 1
-        if wake:
-            (self.urgent if content.priority == "high" or content.kind == "resumed" else self.settling).add(agent)
-        return agent, ping_id
-
-    def withdraw(self, pings: list[PingRef]) -> None:
-        """Take pings off their queues, and empty the list."""
-        for ping in pings:
-            if self.pings.pop(ping[1], None):
-                self.depth_change[ping[0]] -= 1
-            else:
-                self.withdrawn.append(ping)
-        pings.clear()
-
-    def queue_depth(self, agent: str) -> int:
-        return self.source.queue_depth(agent) + self.depth_change[agent]
-
-    def _table(self, name: str) -> Table[Any]:
-        self.tables.append(Table(name, self.source))
-        return self.tables[-1]
+def _note(missing: Needs, table: TableName, key: str) -> None:
+    missing.setdefault(table, set()).add(key)

@@ -8,13 +8,14 @@ from wakeline.client.operator.agents import Agents
 from wakeline.client.operator.stats import worker_is_alive
 from wakeline.client.swarm import Swarm
 from wakeline.errors import Unreachable, UnsafeStore
-from wakeline.rules.inputs import Control
 from wakeline.rules.records import Episode
 from wakeline.rules.roster import Roster
-from wakeline.store import lookups, meta, queues, stats
+from wakeline.store import intake, leases, meta, queues, stats
+from wakeline.store import tasks as task_store
+from wakeline.store.redis import health
 from wakeline.text import one_line
 from wakeline.timestamps import span
-from wakeline.wakes import checks
+from wakeline.wakes.triggers import trigger_for
 from wakeline_contracts.base import Written
 
 _MOST_NAMED = 20
@@ -33,7 +34,7 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
     It stops at an error that would make the later checks fail too.
     """
     try:
-        meta.check_server(swarm.store)
+        health.check_server(swarm.store)
     except Unreachable as error:
         yield Finding(level="error", text=str(error), fix="Start Redis, or correct WAKELINE_REDIS_URL.")
         return
@@ -42,7 +43,7 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
         yield Finding(level="error", text=f"{cause}.", fix=fix[0].upper() + fix[1:])
         return
     yield from _server(swarm)
-    if wrong := meta.wrong_types(swarm.store):
+    if wrong := health.wrong_types(swarm.store):
         for key in wrong:
             yield Finding(level="error", text=f"{key} has the wrong type.", fix="Rename or delete that key.")
         return
@@ -55,7 +56,7 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
 
 
 def _server(swarm: Swarm) -> Iterator[Finding]:
-    facts = meta.server_facts(swarm.store)
+    facts = health.server_facts(swarm.store)
     if "maxmemory_policy" not in facts:
         fix = "Make sure that it persists to disk and that `maxmemory-policy` is noeviction."
         yield Finding(level="warning", text="Redis hides its configuration.", fix=fix)
@@ -65,7 +66,7 @@ def _server(swarm: Swarm) -> Iterator[Finding]:
     if facts.get("aof_enabled") != "1":
         text = "Redis has no append-only file, so a restart loses all since its last snapshot."
         yield Finding(level="warning", text=text, fix="Set `appendonly yes` and `appendfsync always`.")
-    elif (sync := meta.server_setting(swarm.store, "appendfsync")) not in ("always", None):
+    elif (sync := health.server_setting(swarm.store, "appendfsync")) not in ("always", None):
         text = f"`appendfsync` is {sync}, so a power cut can lose acknowledged messages."
         yield Finding(level="warning", text=text, fix="Set `appendfsync always`.")
     else:
@@ -77,7 +78,7 @@ def _server(swarm: Swarm) -> Iterator[Finding]:
 
 
 def _keys(swarm: Swarm) -> Iterator[Finding]:
-    for key in meta.keys_set_aside(swarm.store):
+    for key in health.keys_set_aside(swarm.store):
         text = f"A key of the wrong type was renamed to {key}."
         yield Finding(level="warning", text=text, fix="Find out what wrote it, then delete it.")
 
@@ -103,7 +104,7 @@ def _same_agents(one: Roster, other: Roster) -> bool:
 
 def _triggers(swarm: Swarm) -> Iterator[Finding]:
     triggers = swarm.settings.triggers()
-    problems = {agent: problem for agent, trigger in triggers.items() if (problem := checks.problem_with(trigger))}
+    problems = {agent: problem for agent, trigger in triggers.items() if (problem := trigger_for(trigger).problem())}
     for agent, problem in problems.items():
         yield Finding(level="error", text=f"{agent}: {problem}", fix=f"Correct [agents.{agent[1:]}] in wakeline.toml.")
     if sound := [agent for agent in triggers if agent not in problems]:
@@ -128,8 +129,8 @@ def _orphans(swarm: Swarm) -> Iterator[Finding]:
     for agent in _unlisted(roster, (agent for agent, depth in depths.items() if depth > 0)):
         fix = f"List it in wakeline.toml again, or read and clear them with `wakeline inbox {agent} --ack`."
         yield Finding(level="warning", text=f"{agent} no longer exists, but has {depths[agent]:,} pings.", fix=fix)
-    for agent in _unlisted(roster, lookups.assignees(store)):
-        task_ids = one_line(", ".join(lookups.open_task_ids(store, agent, 10)))
+    for agent in _unlisted(roster, task_store.assignees(store)):
+        task_ids = one_line(", ".join(task_store.open_ids(store, agent, 10)))
         text = f"{agent} no longer exists, but holds open tasks: {task_ids}"
         yield Finding(level="warning", text=text, fix="Hand each over with `wakeline assign`, or `wakeline cancel` it.")
 
@@ -141,9 +142,9 @@ def _unlisted(roster: Roster, agents: Iterable[str]) -> list[str]:
 def _round_trip(swarm: Swarm, agent: str, timeout: float) -> Finding:
     began = meta.now(swarm.store)
     deadline = time.monotonic() + timeout
-    swarm.post([(b"", Control(probe=agent))], wait=0)
+    intake.instruct(swarm.store, "probe", agent)
     while time.monotonic() < deadline:
-        (latest,) = lookups.episodes(swarm.store, [agent], 1)
+        (latest,) = leases.episodes(swarm.store, [agent], 1)
         if latest and latest[0].started_at >= began:
             return _judge_episode(agent, latest[0], began)
         time.sleep(0.1)

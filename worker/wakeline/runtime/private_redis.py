@@ -13,7 +13,7 @@ from typing import IO
 from wakeline import defaults
 from wakeline.client.swarm import private_url, socket_path
 from wakeline.errors import Unreachable, UsageError
-from wakeline.store.redis.link import Store
+from wakeline.store import Store
 
 INSTALL_LINE = "apt install redis-server, brew install redis, or micromamba install -c conda-forge redis-server"
 _LONGEST_SOCKET_PATH = 103

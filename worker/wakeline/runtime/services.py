@@ -19,8 +19,9 @@ from wakeline.client.swarm import Swarm
 from wakeline.engine.worker import Worker
 from wakeline.errors import Unreachable, UsageError
 from wakeline.settings import AgentSettings, Settings
-from wakeline.store import meta
-from wakeline.wakes import checks, host
+from wakeline.store.redis import health
+from wakeline.wakes import host
+from wakeline.wakes.triggers import trigger_for
 
 Service = Callable[[threading.Event], None]  # runs until the event is set
 
@@ -69,14 +70,14 @@ def stop_on_signals() -> threading.Event:
 def check_store(swarm: Swarm) -> None:
     """Refuse a Redis that is unsafe. One that is merely down may come up."""
     with suppress(Unreachable):
-        meta.check_server(swarm.store)
+        health.check_server(swarm.store)
 
 
 def wait_for_store(swarm: Swarm) -> None:
     """Refuse a Redis that is unsafe, and outwait one that is down: a host may start before it, or in a failover."""
     for attempt in count():
         try:
-            meta.check_server(swarm.store)
+            health.check_server(swarm.store)
             _ = swarm.policy  # it is kept, so the rest of the start needs no Redis
             return
         except Unreachable as error:
@@ -113,7 +114,7 @@ def chosen_triggers(swarm: Swarm, names: list[str], command: list[str]) -> dict[
 def trigger_services(swarm: Swarm, triggers: dict[str, AgentSettings]) -> dict[str, Service]:
     logs.configure()
     for agent, trigger in triggers.items():
-        if problem := checks.problem_with(trigger):
+        if problem := trigger_for(trigger).problem():
             log.warning("trigger cannot start", agent=agent, cause=problem)
     if triggers:
         log.info("triggers ready", agents=len(triggers))

@@ -16,6 +16,7 @@ from wakeline.runtime import services
 from wakeline.runtime.private_redis import PrivateServer
 from wakeline.settings import Settings
 from wakeline.store import meta, tokens
+from wakeline.store.redis import health
 from wakeline.store.redis.connection import describe
 
 log = structlog.get_logger()
@@ -50,7 +51,7 @@ def run_everything(
             kind = "private, adopted" if server.adopted else "private"
             redis = f"{socket_path(settings.home)} ({kind})"
         swarm = Swarm.open(settings)
-        meta.check_server(swarm.store)
+        health.check_server(swarm.store)
         # Before any part starts, or the triggers and the console would go by the last run's list of agents.
         meta.publish_policy(swarm.store, settings.policy())
         listener = services.listen(settings, any_port_will_do="http_port" not in settings.model_fields_set)

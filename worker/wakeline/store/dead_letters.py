@@ -1,17 +1,22 @@
 """The dead-letter stream and its index. The stream is the truth: the index is checked against it on use."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import msgspec
-
-from wakeline.rules.records import Distress
-from wakeline.store.redis.connection import LONGEST_BLOCK
-from wakeline.store.redis.link import Store, pairs
+from wakeline.rules import records
+from wakeline.rules.decision import Decision
+from wakeline.rules.effects import DeadLetter
+from wakeline.rules.records import Distress, LetterKey
+from wakeline.store import Store
+from wakeline.store.redis.connection import LONGEST_BLOCK, block_ms
+from wakeline.store.redis.link import pairs
 from wakeline.store.redis.writes import Writes
+from wakeline.timestamps import Timestamp, entry_time, ms
 
 WHOLE = -1
+SWEEP_TIMER = "spam"
 _INDEX_PAGE = 20_000
+_decode_distress = records.decoder(Distress)
 
 
 class StoredLetter(NamedTuple):
@@ -25,13 +30,14 @@ class StoredLetter(NamedTuple):
     flat: bool
 
 
-def indexed(store: Store, since: int, *, spam: bool) -> Iterator[list[str]]:
-    """Yield the id, reason and sender of every dead letter from the time `since` on."""
-    for key in (store.keys.faults, store.keys.spam) if spam else (store.keys.faults,):
-        start = store.one("ZCOUNT", key, "-inf", f"({since}")
-        while page := store.one("ZRANGE", key, start, start + _INDEX_PAGE - 1):
+def indexed(store: Store, since: Timestamp, *, spam: bool) -> Iterator[LetterKey]:
+    """Yield every dead letter from the time `since` on: the faults, and then the spam if that is wanted."""
+    indexes = [store.keys.faults, store.keys.spam] if spam else [store.keys.faults]
+    for index in indexes:
+        start = store.one("ZCOUNT", index, "-inf", f"({since}")
+        while page := store.one("ZRANGE", index, start, start + _INDEX_PAGE - 1):
             start += len(page)
-            yield from (name.decode().split(" ") for name in page)
+            yield from map(as_key, page)
 
 
 def letters(store: Store, ids: Sequence[str], longest: int) -> list[StoredLetter]:
@@ -42,8 +48,8 @@ def letters(store: Store, ids: Sequence[str], longest: int) -> list[StoredLetter
 
 def letters_after(store: Store, after: str, longest: int) -> list[StoredLetter]:
     """Wait a while for letters later than `after`."""
-    block = ("XREAD", "COUNT", 1, "BLOCK", int(LONGEST_BLOCK * 1000), "STREAMS", store.keys.dead, after)
-    rows = store.call(block, store.script("peek", store.keys.dead, longest, 200, f"({after}", "+"))[1]
+    wait = ("XREAD", "COUNT", 1, "BLOCK", block_ms(LONGEST_BLOCK), "STREAMS", store.keys.dead, after)
+    _, rows = store.call(wait, store.scripts.command("peek", store.keys.dead, longest, 200, f"({after}", "+"))
     return [_letter(*row) for row in rows]
 
 
@@ -54,31 +60,74 @@ def last_id(store: Store) -> str:
 
 
 def distress(store: Store, count: int, start: str = "-", end: str = "+") -> dict[str, Distress]:
-    rows = store.one("XRANGE", store.keys.distress, start, end, "COUNT", count)
-    return {row[0].decode(): _distress(row) for row in rows}
+    return as_distress(store.one("XRANGE", store.keys.distress, start, end, "COUNT", count))
 
 
-def discard(store: Store, names: Sequence[str]) -> None:
-    """Remove dead letters, by index name, with all that they put before the operator."""
-    ids = [name.partition(" ")[0] for name in names]
+def discard(store: Store, keys: Sequence[LetterKey]) -> None:
+    """Remove dead letters, with all that they put before the operator."""
     writes = Writes(store)
-    for found in store.call(*(("XRANGE", store.keys.distress, letter_id, letter_id) for letter_id in ids)):
-        if found:
-            operator, ping_id = _distress(found[0]).ping
-            writes.call("XDEL", store.keys.wake(operator), ping_id)
-            writes.call("XDEL", store.keys.distress, found[0][0])
-    remove_letters(writes, names)
+    for reply in store.call(*(("XRANGE", store.keys.distress, key.id, key.id) for key in keys)):
+        for letter_id, found in as_distress(reply).items():
+            writes.call("XDEL", store.keys.wake(found.ping.agent), found.ping.id)
+            writes.call("XDEL", store.keys.distress, letter_id)
+    _remove(writes, keys)
     writes.apply()
 
 
-def remove_letters(writes: Writes, names: Sequence[str]) -> None:
-    writes.spread("XDEL", writes.keys.dead, [name.partition(" ")[0] for name in names])
-    for index in (writes.keys.faults, writes.keys.spam):
-        writes.spread("ZREM", index, names)
+def write(writes: Writes, decision: Decision) -> None:
+    keys, effects = writes.keys, decision.effects
+    faults: dict[str, Timestamp] = {}
+    spam: dict[str, Timestamp] = {}
+    for letter in effects.dead_letters:
+        if letter.entry.oversize:  # the worker has only excerpts, so Redis copies it from intake
+            writes.call("copy_oversized", letter.entry.id, keys.dead, letter.key.id, *_leading_fields(letter))
+        else:
+            writes.call("XADD", keys.dead, letter.key.id, *_leading_fields(letter), letter.raw)
+        index = spam if letter.is_spam else faults
+        index[_index_name(letter.key)] = entry_time(letter.key.id)
+    writes.scores(keys.faults, faults)
+    writes.scores(keys.spam, spam)
+
+    # The sweep did not see this batch's spam, so its time goes first and the new spam can bring it forward.
+    if effects.spam_swept:
+        writes.scores(keys.timers, {SWEEP_TIMER: effects.next_sweep})
+    if spam:
+        writes.scores(keys.timers, {SWEEP_TIMER: decision.now + ms(decision.timing.keep_spam)}, "LT")
+
+    for letter_id, listed in effects.distress.items():
+        if listed:
+            writes.call("XADD", keys.distress, letter_id, "distress", records.encode(listed))
+        else:
+            writes.call("XDEL", keys.distress, letter_id)
+    _remove(writes, effects.removed_letters)
 
 
-def _distress(row: list[Any]) -> Distress:
-    return msgspec.json.decode(row[1][1], type=Distress)
+def as_key(index_name: bytes) -> LetterKey:
+    return LetterKey(*index_name.decode().split(" "))
+
+
+def as_distress(reply: list[Any]) -> dict[str, Distress]:
+    return {letter_id.decode(): _decode_distress(raw) for letter_id, (_, raw) in reply}
+
+
+def _index_name(key: LetterKey) -> str:
+    return f"{key.id} {key.reason} {key.sender}"
+
+
+def _remove(writes: Writes, keys: Collection[LetterKey]) -> None:
+    names = [_index_name(key) for key in keys]
+    writes.spread("XDEL", writes.keys.dead, [key.id for key in keys])
+    writes.spread("ZREM", writes.keys.faults, names)
+    writes.spread("ZREM", writes.keys.spam, names)
+
+
+def _leading_fields(letter: DeadLetter) -> list[str]:
+    """Return every field, up to the name of the last one: the envelope."""
+    key = letter.key
+    fields = ["reason", key.reason, "detail", letter.detail, "from", key.sender, "intakeId", letter.entry.id]
+    if letter.flat:
+        fields += ["flat", "1"]
+    return [*fields, "envelope"]
 
 
 def _letter(letter_id: bytes, flat_fields: list[bytes], size: int) -> StoredLetter:

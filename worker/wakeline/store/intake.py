@@ -8,45 +8,66 @@ from typing import Any
 
 import msgspec
 
-from wakeline.rules.inputs import Control, Entry
-from wakeline.rules.records import StoredReceipt
-from wakeline.store.redis.connection import LONGEST_BLOCK
-from wakeline.store.redis.link import Command, Link, Store
+from wakeline.rules.decision import Decision
+from wakeline.rules.inputs import Action, Control, Entry
+from wakeline.store import Store
+from wakeline.store.receipts import Reply, decode_reply
+from wakeline.store.redis.connection import block_ms
+from wakeline.store.redis.link import Link
+from wakeline.store.redis.scripts import Command
+from wakeline.store.redis.writes import Writes
+from wakeline.timestamps import Timestamp, entry_time
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
-SAFE_TO_REPEAT = 100  # seconds; send.lua remembers a upload for a little longer
+SAFE_TO_REPEAT = 100  # seconds; send.lua remembers an upload for a little longer
 _BATCH_BYTES = 256 * 1024  # larger batches are no faster, and slower where envelopes are large
-_decode_reply = msgspec.json.Decoder(tuple[str, StoredReceipt]).decode
 
 
 @dataclass(slots=True)
 class Batch:
-    version: bytes
+    version: bytes  # the swarm's, at the instant of the read
     entries: list[Entry]
-    horizon: int  # intake holds nothing older than this besides these entries
-    exhausted: bool
+    horizon: Timestamp  # intake holds nothing older than this besides these entries
+    exhausted: bool  # nothing is behind them
 
 
-def read_command(store: Store, size: int, after: str | None = None) -> Command:
-    return store.script("read", f"({after}" if after else "-", size, _BATCH_BYTES, MAX_ENVELOPE_BYTES, token_hex(8))
+def read(link: Link, size: int, wait: float, stopped: Callable[[], bool]) -> Batch | None:
+    """Read a batch from the head, first waiting up to `wait` seconds for an entry. None if `stopped()` came true."""
+    command = read_command(link, size)
+    if wait <= 0:
+        return as_batch(link.one(*command))
+    # The blocking read only says when to look. Redis runs the real read straight after it.
+    replies = link.send(("XREAD", "COUNT", 1, "BLOCK", block_ms(wait), "STREAMS", link.keys.intake, "0-0"), command)
+    return as_batch(replies.get(1)) if link.wait(stopped) else None
+
+
+def read_command(link: Link, size: int, after: str | None = None) -> Command:
+    start = f"({after}" if after else "-"
+    return link.scripts.command("read", start, size, _BATCH_BYTES, MAX_ENVELOPE_BYTES, token_hex(8))
 
 
 def as_batch(reply: list[Any]) -> Batch:
     version, now, clock_offset, exhausted, rows = reply
-    entries = [
-        Entry(row[0].decode(), min(int(row[0].partition(b"-")[0]) + clock_offset, now), *row[1:]) for row in rows
-    ]
+    entries = []
+    for raw_id, *fields_and_oversize in rows:
+        entry_id = raw_id.decode()
+        # A sender may choose its own id, and must not move the worker's clock with it.
+        entries.append(Entry(entry_id, min(entry_time(entry_id) + clock_offset, now), *fields_and_oversize))
     return Batch(version, entries, now if exhausted else entries[-1].at, bool(exhausted))
 
 
-def read(link: Link, size: int, wait: float, stopped: Callable[[], bool]) -> Batch | None:
-    """Read a batch, first waiting up to `wait` seconds for an entry. None if `stopped()` came true."""
-    command = read_command(link.store, size)
-    if wait <= 0:
-        return as_batch(link.one(*command))
-    # The blocking read only says when to look. Redis runs the real read straight after it.
-    link.send(("XREAD", "COUNT", 1, "BLOCK", _block_ms(wait), "STREAMS", link.store.keys.intake, "0-0"), command)
-    return as_batch(link.receive()[1]) if link.wait(stopped) else None
+def write(writes: Writes, decision: Decision) -> None:
+    # Exactly the handled ids: trimming up to an id would lose entries if the stream had been recreated.
+    writes.spread("XDEL", writes.keys.intake, [entry.id for entry in decision.effects.consumed])
+
+
+def control_for(action: Action, agent: str) -> bytes:
+    """Return the control field of an instruction to the worker."""
+    return msgspec.json.encode({action: agent})
+
+
+def instruct(store: Store, action: Action, agent: str) -> None:
+    store.run("send", token_hex(12), b"", control_for(action, agent))
 
 
 class Upload:
@@ -56,38 +77,38 @@ class Upload:
         self, store: Store, envelopes: Sequence[tuple[bytes, Control]], *, replies: bool, when_full: bool = False
     ) -> None:
         """`when_full` is for an outbox, whose author is gone and cannot be told to try again."""
-        token = token_hex(12)
         self.taken = False  # whether Redis is known to have them
         self._store = store
-        tokens = [f"{token}-{index}" if replies else None for index in range(len(envelopes))]
-        self._reply_keys = [store.keys.reply(token) for token in tokens if token]
-        arguments: list[bytes] = []
-        for (raw, control), reply in zip(envelopes, tokens, strict=True):
-            arguments += raw, msgspec.json.encode(msgspec.structs.replace(control, reply=reply))
-        self._send = store.script("send:always" if when_full else "send", token, *arguments)
+        self._reply_keys: list[str] = []
+        token, arguments = token_hex(12), []
+        for index, (raw, control) in enumerate(envelopes):
+            if replies:
+                reply = f"{token}-{index}"
+                control = msgspec.structs.replace(control, reply=reply)
+                self._reply_keys.append(store.keys.reply(reply))
+            arguments += [raw, msgspec.json.encode(control)]
+        self._add = store.scripts.command("send", token, *arguments, runs_when_full=when_full)
 
-    def send(self, wait: float) -> list[tuple[str, StoredReceipt] | None]:
-        """Return each envelope's message id and receipt; None for those that no worker answered within `wait`."""
+    def send(self, wait: float) -> list[Reply | None]:
+        """Return each envelope's reply; None for those that no worker answered within `wait` seconds."""
         deadline = monotonic() + wait
         with self._store.link() as link:
             if not self._reply_keys:
-                link.call(self._send)
+                link.call(self._add)
                 self.taken = True
                 return []
-            last, commands = self._reply_keys[-1], [self._send]
-            while True:
-                # Moving a list's only element onto itself waits for it without consuming it.
-                block = ("BRPOPLPUSH", last, last, _block_ms(deadline - monotonic()) / 1000)
-                link.send(*commands, block)
-                if commands:
-                    link.receive_first()
-                    self.taken, commands = True, []
-                answer = link.receive()[-1]
-                if answer or monotonic() >= deadline:
-                    break
-            others = link.call(*(("LINDEX", key, 0) for key in self._reply_keys[:-1])) if self._reply_keys[1:] else []
-        return [_decode_reply(raw) if raw else None for raw in (*others, answer)]
+            # Replies come in order, so it is enough to wait for the last.
+            replies = link.send(self._add, self._await_last(deadline))
+            replies.get(0)
+            self.taken = True
+            last = replies.get(1)
+            while not last and monotonic() < deadline:
+                last = link.one(*self._await_last(deadline))
+            reads = [("LINDEX", key, 0) for key in self._reply_keys[:-1]]
+            others = link.call(*reads) if reads else []
+        return [decode_reply(raw) if raw else None for raw in (*others, last)]
 
-
-def _block_ms(seconds: float) -> int:
-    return max(round(min(seconds, LONGEST_BLOCK) * 1000), 2)  # 0 would mean for ever
+    def _await_last(self, deadline: float) -> Command:
+        # Moving a list's only element onto itself waits for it without consuming it, so a retry finds it too.
+        key = self._reply_keys[-1]
+        return ("BRPOPLPUSH", key, key, block_ms(deadline - monotonic()) / 1000)

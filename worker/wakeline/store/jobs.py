@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from rq import Queue
 from rq.job import Job
 
+from wakeline.store import Store
 from wakeline.store.redis.connection import LONGEST_BLOCK
-from wakeline.store.redis.link import Link, Store
+from wakeline.store.redis.link import Link
 from wakeline.store.redis.writes import Writes
 
 EPISODE_FUNCTION = "wakeline.wakes.job.episode"
@@ -14,9 +15,8 @@ _OLDEST_REDIS = (7, 0, 0)
 _FAILED_JOB_SECONDS = 3_600
 
 
-def ring(link: Link, agents: list[str]) -> None:
+def ring(store: Store, link: Link, agents: list[str]) -> None:
     """Put a job on the RQ queue of each agent that has none. A job's status is never consulted: it can lie."""
-    store = link.store
     types = link.call(*(("TYPE", _queue_key(store, agent)) for agent in agents))
     silent = [agent for agent, found in zip(agents, types, strict=True) if found != b"list"]
     if not silent:
@@ -35,22 +35,22 @@ def ring(link: Link, agents: list[str]) -> None:
         )
         queue.enqueue_many([job], pipeline=recorder)
     # RQ's own commands, through our script: episodes are how a full Redis drains, so they must start then too.
-    writes = Writes(store)
+    writes = Writes(link)
     for command, _ in recorder.command_stack:
         writes.call(*command)
-    link.call(writes.command())
+    writes.apply()
 
 
 def answer(store: Store, agents: Iterable[str], stopped: Callable[[], bool]) -> str | None:
     """Wait a while for a job and return whose it is. What the job names is never imported or run."""
     by_key = {_queue_key(store, agent): agent for agent in agents}
     with store.link() as link:
-        link.send(("BLPOP", *by_key, LONGEST_BLOCK))
-        popped = link.receive()[0] if link.wait(stopped) else None
-        if not popped:
+        replies = link.send(("BLPOP", *by_key, LONGEST_BLOCK))
+        if not (link.wait(stopped) and replies.get()):
             return None
-        link.one("DEL", Job.redis_job_namespace_prefix.encode() + popped[1])
-    return by_key[popped[0].decode()]
+        queue_key, job_id = replies.get()
+        link.one("DEL", Job.redis_job_namespace_prefix.encode() + job_id)
+    return by_key[queue_key.decode()]
 
 
 def queue_types(store: Store, agents: Iterable[str]) -> dict[str, str]:

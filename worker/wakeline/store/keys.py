@@ -1,6 +1,19 @@
 """The names of one swarm's keys. The scripts in lua/ derive the ones that they need from `meta`."""
 
+from wakeline.rules.inputs import RecordTable
+
 FORMAT = 1
+
+# Receipts have keys of their own, so that Redis expires them. Every other table is one hash.
+_HASHES: dict[RecordTable, str] = {
+    "tasks": "tasks",
+    "history": "history",
+    "dependants": "dependants",
+    "refusal_times": "told",
+    "open_refusals": "unmended",
+    "pacing": "pacing",
+    "storm": "storm",
+}
 
 
 class Keys:
@@ -32,8 +45,8 @@ class Keys:
         self.wake_prefix = prefix + "wake:"
         self.receipt_prefix = prefix + "receipt:"
 
-    def table(self, name: str) -> str:
-        return self.prefix + name
+    def table(self, name: RecordTable) -> str:
+        return self.prefix + _HASHES[name]
 
     def wake(self, agent: str) -> str:
         return self.wake_prefix + agent
@@ -55,14 +68,13 @@ class Keys:
 
     def fixed_types(self) -> dict[str, str]:
         """The type of each key whose name does not depend on data."""
-        tables = ("tasks", "history", "dependants", "told", "unmended", "pacing", "storm")
         by_type = {
             "stream": (self.intake, self.dead, self.distress),
             "zset": (self.faults, self.spam, self.waiting, self.open, self.timers, self.wake_by, self.settled_at),
             "set": (self.agents, self.heard, self.troubled),
             "hash": (
                 *(self.deadlocks, self.tickets, self.paused, self.progress, self.operator_mail, self.counts),
-                *(self.tokens, *map(self.table, tables)),
+                *(self.tokens, *map(self.table, _HASHES)),
             ),
         }
         return {key: kind for kind, keys in by_type.items() for key in keys}

@@ -5,24 +5,24 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from wakeline.errors import UsageError
-from wakeline.store.redis.connection import LONGEST_BLOCK
-from wakeline.store.redis.link import Store
+from wakeline.rules.decision import Decision
+from wakeline.store import Store, agents
+from wakeline.store.redis.connection import block_ms
+from wakeline.store.redis.writes import Writes
 from wakeline.text import cite
 
 _ENTRY_ID = re.compile(r"[0-9]{1,19}-[0-9]{1,19}")
-_HEAD = re.compile(rb'\{"v":1,"wake":(true|false),"kind":"(\w+)","priority":"(\w+)"')
-_HEAD_BYTES = 64
 _PAGE = 1_000
 
 
 class Head(NamedTuple):
-    """What can be told of a ping without fetching it."""
+    """Enough of a ping to rank it, without fetching it."""
 
     id: str
-    wake: bool
-    kind: str
-    priority: str
     size: int
+    wake: bool
+    kind: str  # this and the priority are empty for a quiet ping
+    priority: str
 
 
 def check_entry_ids(ids: Sequence[str]) -> None:
@@ -33,30 +33,31 @@ def check_entry_ids(ids: Sequence[str]) -> None:
 
 def heads(store: Store, agent: str, after: str = "0-0") -> Iterator[Head]:
     while True:
-        page = store.run("peek", store.keys.wake(agent), _HEAD_BYTES, _PAGE, f"({after}", "+")
-        yield from (_head(entry_id, fields[1], size) for entry_id, fields, size in page)
+        page = store.run("heads", agent, after, _PAGE)
+        for entry_id, size, wake, kind, priority in page:
+            after = entry_id.decode()
+            yield Head(after, size, bool(wake), kind.decode(), priority.decode())
         if len(page) < _PAGE:
             return
-        after = page[-1][0].decode()
 
 
 def pings(store: Store, agent: str, ids: Sequence[str]) -> tuple[dict[str, bytes], int]:
     """Return those of `ids` that are still queued, and the length of the queue."""
     key = store.keys.wake(agent)
-    depth, *found = store.call(("XLEN", key), *(("XRANGE", key, ping_id, ping_id) for ping_id in ids))
-    return {rows[0][0].decode(): rows[0][1][1] for rows in found if rows and _HEAD.match(rows[0][1][1])}, depth
+    depth, *replies = store.call(("XLEN", key), *(("XRANGE", key, ping_id, ping_id) for ping_id in ids))
+    found = {}
+    for reply in replies:
+        for entry_id, (_, ping, *_) in reply:
+            found[entry_id.decode()] = ping
+    return found, depth
 
 
-def wait_for_ping(store: Store, agent: str, after: str, seconds: float, stopped: Callable[[], bool]) -> Head | None:
-    """Wait a while for the first ping later than `after`."""
-    block = max(round(min(seconds, LONGEST_BLOCK) * 1000), 1)
+def wait_for_ping(store: Store, agent: str, after: str, seconds: float, stopped: Callable[[], bool]) -> None:
+    """Wait a while for any ping later than `after`."""
     with store.link() as link:
-        link.send(("XREAD", "COUNT", 1, "BLOCK", block, "STREAMS", store.keys.wake(agent), after))
-        found = link.receive()[0] if link.wait(stopped) else None
-    if not found:
-        return None
-    entry_id, fields = found[0][1][0]
-    return _head(entry_id, fields[1], len(fields[1]))
+        replies = link.send(("XREAD", "COUNT", 1, "BLOCK", block_ms(seconds), "STREAMS", store.keys.wake(agent), after))
+        if link.wait(stopped):
+            replies.get()
 
 
 def acknowledge(store: Store, agent: str, ids: Sequence[str]) -> int:
@@ -67,12 +68,14 @@ def acknowledge(store: Store, agent: str, ids: Sequence[str]) -> int:
 
 def depths(store: Store) -> dict[str, int]:
     """Return the length of every queue that was ever pinged; -1 if its key has the wrong type."""
-    agents = sorted(name.decode() for name in store.one("SMEMBERS", store.keys.agents))
-    return dict(zip(agents, store.run("depths", *agents), strict=True))
+    names = agents.pinged(store)
+    return dict(zip(names, store.run("depths", *names), strict=True))
 
 
-def _head(entry_id: bytes, ping: bytes, size: int) -> Head:
-    head = _HEAD.match(ping)
-    if head is None:  # not the worker's; it wakes nobody
-        return Head(entry_id.decode(), False, "", "", size)
-    return Head(entry_id.decode(), head[1] == b"true", head[2].decode(), head[3].decode(), size)
+def write(writes: Writes, decision: Decision) -> None:
+    keys, effects = writes.keys, decision.effects
+    queues = {agent: keys.wake(agent) for agent in effects.added_to_queue}
+    writes.spread("SADD", keys.agents, list(queues))
+    writes.calls("XADD", [(queues[ping.agent], ping_id, b"ping", ping.json) for ping_id, ping in effects.pings.items()])
+    writes.calls("XDEL", [(keys.wake(ping.agent), ping.id) for ping in effects.withdrawn])
+    writes.hash(keys.operator_mail, effects.operator_mail)

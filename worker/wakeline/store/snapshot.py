@@ -1,131 +1,111 @@
-"""The stored data that a batch depends on: read ahead in one round trip where it can be foreseen, else on demand."""
+"""Loads what a batch depends on.
+
+The reads need not be atomic. Only a commit changes these records, and it changes the version too, so a decision that
+was built on a mixed view can never be committed.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgspec
-
-from wakeline.rules.fold import Inputs
-from wakeline.rules.inputs import AgentFacts
-from wakeline.rules.needs import Needs, needs_of
-from wakeline.rules.parse.message import Reading
-from wakeline.rules.records import Distress
-from wakeline.rules.state import Ledger
-from wakeline.rules.tasks.history import TASK_TIMER
-from wakeline.store.leases import as_lease
-from wakeline.store.redis.link import Command, Link
-from wakeline.timestamps import entry_time, id_parts
+from wakeline.rules.inputs import Needs, Snapshot, TableName, Timer
+from wakeline.rules.needs import along_the_waits
+from wakeline.store import agents, dead_letters, tasks
+from wakeline.store.redis.link import Link
+from wakeline.store.redis.scripts import Command
+from wakeline.timestamps import Timestamp, id_parts
 
 _MOST_TIMERS = 512
 _MOST_AGENTS = 128
-_NEVER = 2**62
+_MOST_SPAM = 1_000
 
 
-class Snapshot:
-    """Later reads see the same data as the first, or else the commit fails on the version."""
+class Loaded(NamedTuple):
+    snapshot: Snapshot
+    renamed_keys: list[bytes]  # they had the wrong type
 
-    def __init__(
-        self, link: Callable[[], Link], readings: list[Reading], horizon: int, *, wakes: bool, dry_run: bool = False
-    ) -> None:
-        """`link()` returns a link on which every earlier commit has been answered."""
-        self._link = link
-        self._store = link().store
-        self._keys = self._store.keys
-        self.fetched: dict[str, dict[str, bytes | None]] = {"tasks": {}, "pacing": {}}
-        self._heard: dict[str, int] = {}
-        self._depths: dict[str, int] = {}
 
-        due = self._store.script("due", horizon, 0 if dry_run else _MOST_TIMERS, _MOST_AGENTS * wakes)
-        self.now, last_id, next_due, timers, surveys, self.set_aside = self._read_ahead(needs_of(readings), due)
-        self.last_id = id_parts((last_id or b"0-0").decode())
-        self.due_in: int | None = None if next_due is None else next_due - self.now
-        self.timers: list[tuple[int, str]] = []
-        for name, at, task in timers:
-            self.timers.append((at, name.decode()))
-            if name.startswith(TASK_TIMER.encode()):
-                self.fetched["tasks"][name.decode().removeprefix(TASK_TIMER)] = task
-        self.timer_horizon = self.timers[-1][0] if len(timers) == _MOST_TIMERS else _NEVER
-        self.surveys = [self._survey(*row) for row in surveys]
+class _Read(NamedTuple):
+    """How to read some ids of one table."""
 
-    def after(self, ledger: Ledger, records: dict[str, dict[str, bytes | None]], inputs: Inputs) -> Inputs:
-        """Take in a commit that was sent after this was read. Returns `inputs` with the timers as it leaves them."""
-        for table, fetched in self.fetched.items():
-            changed = records.get(table, {})
-            fetched.update((key, changed[key]) for key in fetched.keys() & changed.keys())
-        self._heard.update(dict.fromkeys(ledger.heard, 1))
-        for agent in self._depths:
-            self._depths[agent] += ledger.depth_change.get(agent, 0)
-        self.last_id = id_parts(ledger.new_id())
-        kept = [timer for timer in inputs.timers if timer[1] not in ledger.timers]
-        moved = [(at, name) for name, at in ledger.timers.items() if at is not None and at <= inputs.horizon]
-        return replace(inputs, timers=sorted(kept + moved))
+    commands: list[Command]
+    values: Callable[[list[Any]], list[Any]]  # from the commands' replies, one value for each id
 
-    def fetch(self, table: str, key: str) -> bytes | None:
-        raw: bytes | None = self._link().one(*self._read_command(table, [key]))[0]
-        return raw
 
-    def is_heard(self, agent: str) -> bool:
-        if agent not in self._heard:
-            self._heard[agent] = self._link().one("SISMEMBER", self._keys.heard, agent)
-        return bool(self._heard[agent])
+def load(link: Link, needs: Needs, horizon: Timestamp, *, wakes: bool = True) -> Loaded:
+    """Read `needs`, the timers that are due by `horizon` and the agents that are due now, in one round trip."""
+    due = link.scripts.command("due", horizon, _MOST_TIMERS, _MOST_AGENTS if wakes else 0)
+    snapshot = Snapshot(now=0, horizon=horizon)
+    ((snapshot.now, last_id, snapshot.next_due, timers, due_agents, renamed),) = _read(link, snapshot, needs, due)
+    snapshot.last_id = id_parts((last_id or b"0-0").decode())
+    for name, at, task in timers:
+        if name.decode() == dead_letters.SWEEP_TIMER:
+            snapshot.spam_is_due = True
+        else:
+            task_id = name.decode().removeprefix(tasks.TIMER_PREFIX)
+            snapshot.timers.append(Timer(at, task_id))
+            snapshot.tables["tasks"][task_id] = task
+        if len(timers) == _MOST_TIMERS:  # more may be due behind these
+            snapshot.timer_horizon = at
+    for row, pacing in due_agents:
+        facts = agents.as_facts(row)
+        snapshot.due_agents.append(facts)
+        snapshot.tables["pacing"][facts.agent] = pacing
+    return Loaded(snapshot, renamed)
 
-    def queue_depth(self, agent: str) -> int:
-        if agent not in self._depths:
-            self._depths[agent] = self._link().one(*self._store.script("depths", agent))[0]
-        return self._depths[agent]
 
-    def episode_running(self, agent: str) -> bool:
-        return bool(self._link().one("EXISTS", self._keys.lease(agent)))
+def load_missing(link: Link, snapshot: Snapshot, needs: Needs) -> None:
+    """Add to a snapshot what a fold found missing.
 
-    def has_dead_letter(self, letter_id: str) -> bool:
-        return bool(self._link().one(*self._store.script("peek", self._keys.dead, 0, 1, letter_id, letter_id)))
+    A search for a deadlock finds one more task missing at each step. So this reads ahead along the waits, up to as many
+    tasks again as are loaded, and a chain of any length costs only a few folds.
+    """
+    budget = len(snapshot.tables["tasks"])
+    while any(needs.values()) and budget >= 0:
+        _read(link, snapshot, needs)
+        needs = along_the_waits(snapshot, needs)
+        budget -= sum(map(len, needs.values()))
 
-    def distress(self, letter_id: str) -> Distress | None:
-        found = self._link().one("XRANGE", self._keys.distress, letter_id, letter_id)
-        return msgspec.json.decode(found[0][1][1], type=Distress) if found else None
 
-    def oldest_spam(self, count: int) -> list[tuple[str, int]]:
-        names = [name.decode() for name in self._link().one("ZRANGE", self._keys.spam, 0, count - 1)]
-        return [(name, entry_time(name)) for name in names]
+def _read(link: Link, snapshot: Snapshot, needs: Needs, *first: Command) -> list[Any]:
+    """Fill the snapshot's tables. Returns the replies to `first`, which go in the same round trip."""
+    wanted = {table: list(ids) for table, ids in needs.items() if ids}
+    reads = {table: _plan(link, table, ids) for table, ids in wanted.items()}
+    replies = link.call(*first, *(command for read in reads.values() for command in read.commands))
+    start = len(first)
+    for table, read in reads.items():
+        end = start + len(read.commands)
+        snapshot.tables[table].update(zip(wanted[table], read.values(replies[start:end]), strict=True))
+        start = end
+    return replies[: len(first)]
 
-    def agents(self) -> list[str]:
-        return sorted(name.decode() for name in self._link().one("SMEMBERS", self._keys.agents))
 
-    def _read_ahead(self, needs: Needs, due: Command) -> Any:
-        tables = {table: keys for table, keys in needs.records.items() if keys}
-        commands = [due, *(self._read_command(table, keys) for table, keys in tables.items())]
-        if needs.heard:
-            commands.append(("SMISMEMBER", self._keys.heard, *needs.heard))
-        if needs.depths:
-            commands.append(self._store.script("depths", *needs.depths))
-        replies = iter(self._link().call(*commands))
-        due_reply = next(replies)
-        for table, keys in tables.items():
-            self.fetched[table] = dict(zip(keys, next(replies), strict=True))
-        if needs.heard:
-            self._heard = dict(zip(needs.heard, next(replies), strict=True))
-        if needs.depths:
-            self._depths = dict(zip(needs.depths, next(replies), strict=True))
-        return due_reply
+def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
+    keys = link.keys
+    match table:
+        case "receipts":
+            return _all_at_once("MGET", *[keys.receipt_prefix + receipt_id for receipt_id in ids])
+        case "heard":
+            return _all_at_once("SMISMEMBER", keys.heard, *ids)
+        case "depths":
+            return _all_at_once(*link.scripts.command("depths", *ids))
+        case "leased":
+            return _each([("EXISTS", keys.lease(agent)) for agent in ids], bool)
+        case "dead_letters":
+            return _each([link.scripts.command("peek", keys.dead, 0, 1, name, name) for name in ids], bool)
+        case "distress":
+            commands = [("XRANGE", keys.distress, letter_id, letter_id) for letter_id in ids]
+            return _each(commands, lambda reply: next(iter(dead_letters.as_distress(reply).values()), None))
+        case "oldest_spam":
+            return _each([("ZRANGE", keys.spam, 0, _MOST_SPAM - 1)], lambda names: [*map(dead_letters.as_key, names)])
+        case "pinged_agents":
+            return _each([("SMEMBERS", keys.agents)], lambda names: sorted(name.decode() for name in names))
+        case _:
+            return _all_at_once("HMGET", keys.table(table), *ids)
 
-    def _read_command(self, table: str, keys: list[str]) -> Command:
-        if table == "receipts":
-            prefix = self._keys.receipt_prefix
-            return ("MGET", *[prefix + key for key in keys])
-        return ("HMGET", self._keys.table(table), *keys)
 
-    def _survey(
-        self,
-        name: bytes,
-        waking_id: bytes | None,
-        operator_mail: int,
-        progress: bytes | None,
-        paused_until: int,
-        pacing: bytes | None,
-        lease: list[bytes],
-    ) -> AgentFacts:
-        agent = name.decode()
-        self.fetched["pacing"][agent] = pacing
-        waking_since = entry_time(waking_id.decode()) if waking_id else None
-        return AgentFacts(agent, waking_since, bool(operator_mail), int(progress or 0), paused_until, as_lease(lease))
+def _all_at_once(*command: Any) -> _Read:
+    return _Read([command], lambda replies: replies[0])
+
+
+def _each(commands: list[Any], convert: Callable[[Any], Any]) -> _Read:
+    return _Read(commands, lambda replies: [convert(reply) for reply in replies])

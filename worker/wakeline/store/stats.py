@@ -7,8 +7,9 @@ from itertools import groupby
 from operator import attrgetter
 from typing import get_args
 
-from wakeline.rules.state import Ledger
-from wakeline.store.redis.link import Store, pairs
+from wakeline.rules.decision import Decision
+from wakeline.store import Store
+from wakeline.store.redis.link import pairs
 from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import entry_time
 from wakeline_contracts.receipt import Outcome
@@ -36,29 +37,30 @@ class Totals:
     spam: int
 
 
-def count(writes: Writes, ledger: Ledger) -> None:
+def write(writes: Writes, decision: Decision) -> None:
+    effects, now = decision.effects, decision.now
     hourly: defaultdict[str, int] = defaultdict(int)
     totals: defaultdict[str, int] = defaultdict(int)
-    for _, fate in ledger.fates:
-        hourly[_OUTCOMES[fate.outcome]] += 1
-        if fate.reason:
-            totals[f"reason:{fate.reason}"] += 1
-    for _, episode in ledger.ended:
-        if episode.ending != "empty":
-            hourly[f"episode:{episode.ending}"] += 1
-    for task_id, before in ledger.tasks_before.items():
-        if before:
-            totals[_STATES[before[0]]] -= 1
-        if task := ledger.tasks[task_id]:
-            totals[_STATES[task.state]] += 1
-    for at, entries in groupby(ledger.handled, _arrival):
+    for issued in effects.receipts:
+        hourly[_OUTCOMES[issued.receipt.outcome]] += 1
+        if issued.receipt.reason:
+            totals[f"reason:{issued.receipt.reason}"] += 1
+    for ended in effects.ended:
+        if ended.episode.ending != "empty":
+            hourly[f"episode:{ended.episode.ending}"] += 1
+    for change in decision.tasks:
+        if change.old_state:
+            totals[_STATES[change.old_state]] -= 1
+        if change.task:
+            totals[_STATES[change.task.state]] += 1
+    for at, entries in groupby(effects.consumed, _arrival):
         number = len(list(entries))
-        totals[f"latency:{bisect_left(LATENCY_BUCKETS_MS, ledger.now - at)}"] += number
-        totals["latency-sum:ms"] += (ledger.now - at) * number
+        totals[f"latency:{bisect_left(LATENCY_BUCKETS_MS, now - at)}"] += number
+        totals["latency-sum:ms"] += (now - at) * number
 
-    keys, hour = writes.keys, writes.keys.hour(ledger.now // HOUR_MS)
-    rows = [(keys.counts, name, change) for name, change in (totals | hourly).items() if change]
-    writes.calls("HINCRBY", rows + [(hour, name, change) for name, change in hourly.items()])
+    keys, hour = writes.keys, writes.keys.hour(now // HOUR_MS)
+    rows = [(keys.counts, name, amount) for name, amount in (totals | hourly).items() if amount]
+    writes.calls("HINCRBY", rows + [(hour, name, amount) for name, amount in hourly.items()])
     if hourly:
         writes.call("EXPIRE", hour, (_HOURS_SHOWN + 1) * 3_600, "NX")
 
@@ -66,10 +68,10 @@ def count(writes: Writes, ledger: Ledger) -> None:
 def totals(store: Store) -> Totals:
     keys = store.keys
     (now, clock_offset), counts, backlog, first, seen, oldest_waiting, *sizes = store.call(
-        store.script("clock"),
+        store.scripts.command("clock"),
         ("HGETALL", keys.counts),
         ("XLEN", keys.intake),
-        store.script("peek", keys.intake, 0, 1, "-", "+"),
+        store.scripts.command("peek", keys.intake, 0, 1, "-", "+"),
         ("HGET", keys.meta, "worker-seen"),
         ("ZRANGE", keys.waiting, 0, 0, "WITHSCORES"),
         ("ZCARD", keys.waiting),

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from wakeline.store import meta
-from wakeline.store.redis.link import Store, pairs
+from wakeline.store import Store, meta
+from wakeline.store.redis.link import pairs
 from wakeline.store.redis.writes import Writes
 
 _ID_CHARS = 12

@@ -10,7 +10,8 @@ from wakeline.client.swarm import Swarm
 from wakeline.errors import Unreachable, WakelineError, WrongType
 from wakeline.logs import log_bug
 from wakeline.settings import AgentSettings
-from wakeline.store import jobs, meta
+from wakeline.store import jobs
+from wakeline.store.redis import health
 from wakeline.wakes.episode import run_episode
 from wakeline.wakes.triggers import trigger_for
 
@@ -71,7 +72,7 @@ class Lane:
             return jobs.answer(store, self._serving_order, stop.is_set)
         except WrongType:
             # One key that is not a list fails the wait on all of the queues.
-            meta.set_aside_wrong_types(store, jobs.queue_types(store, self._serving_order))
+            health.set_aside_wrong_types(store, jobs.queue_types(store, self._serving_order))
             return None
 
     def _run_in_slot(self, agent: str, stop: threading.Event) -> None:

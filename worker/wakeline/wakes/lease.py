@@ -10,8 +10,7 @@ from time import monotonic
 from typing import Literal, Self
 
 from wakeline.errors import WakelineError
-from wakeline.store import leases
-from wakeline.store.redis.link import Store
+from wakeline.store import Store, leases
 
 _RENEWALS_PER_LEASE = 10
 _SAFE_SHARE = 0.8  # the rest of the lease is the margin in which the command dies

@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal
 
 import msgspec
 
 from wakeline.client.operator.stats import worker_is_alive
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import moment_or_none
-from wakeline.defaults import DAY
 from wakeline.digests import select
 from wakeline.rules.inputs import EVERYONE
-from wakeline.rules.pacing.schedule import limit_on
+from wakeline.rules.pacing.limits import episodes_today
+from wakeline.rules.pacing.schedule import Standing, verdict
 from wakeline.rules.records import Episode
-from wakeline.store import leases, lookups, stats
-from wakeline.store.lookups import Standing
-from wakeline.timestamps import moment, ms, span
+from wakeline.store import agents as agent_store
+from wakeline.store import leases, pauses, stats
+from wakeline.timestamps import moment, ms
 from wakeline_contracts.base import Written
 from wakeline_contracts.digest import Digest
 
@@ -35,7 +34,7 @@ class EpisodeView(Written):
 
 class AgentView(Written):
     agent: str
-    standing: Literal["running", "paused", "held", "spaced", "retrying", "due", "quiet"]
+    standing: Standing
     why: str
     pending: int
     waking_since: datetime | None
@@ -69,13 +68,13 @@ class Agents:
             episodes: How many of each one's latest episodes to return.
         """
         swarm = self._swarm
-        addresses = sorted({swarm.operator, *swarm.policy.roster.agents, *lookups.pinged_agents(swarm.store)})
+        addresses = sorted({swarm.operator, *swarm.policy.roster.agents, *agent_store.pinged(swarm.store)})
         shown = addresses[(page - 1) * size : page * size]
         return AgentPage(total=len(addresses), agents=self._views(shown, episodes))
 
     def troubled(self, limit: int = 50) -> Sequence[AgentView]:
         """Explain up to `limit` agents that are failing, held, slowed or stalled, each with its last episode."""
-        return self._views(lookups.troubled_agents(self._swarm.store)[:limit], episodes=1)
+        return self._views(agent_store.troubled(self._swarm.store)[:limit], episodes=1)
 
     def inbox(self, agent: str) -> Digest:
         """Return an agent's pending pings, as it would read them. Nothing is acknowledged."""
@@ -92,10 +91,10 @@ class Agents:
         Returns:
             When the pause ends, if `seconds` was given.
         """
-        length = leases.FOR_EVER_MS
+        length = pauses.FOR_EVER
         if seconds:
             length = min(ms(seconds), length)
-        until = leases.pause(self._swarm.store, self._address_or_everyone(agent), length, kill=kill)
+        until = pauses.pause(self._swarm.store, self._address_or_everyone(agent), length, kill=kill)
         return moment(until) if seconds else None
 
     def resume(self, agent: str | None = None) -> bool:
@@ -104,11 +103,11 @@ class Agents:
         Returns:
             Whether the agent stays paused, because everyone is.
         """
-        return leases.resume(self._swarm.store, self._address_or_everyone(agent))
+        return pauses.resume(self._swarm.store, self._address_or_everyone(agent))
 
     def everyone_paused(self) -> bool:
         """Whether a pause of every agent stands."""
-        return EVERYONE in lookups.paused(self._swarm.store)
+        return EVERYONE in pauses.paused(self._swarm.store)
 
     def _address_or_everyone(self, agent: str | None) -> str:
         return self._swarm.address(agent) if agent else EVERYONE
@@ -116,60 +115,28 @@ class Agents:
     def _views(self, addresses: Sequence[str], episodes: int) -> Sequence[AgentView]:
         store = self._swarm.store
         worker_alive = worker_is_alive(stats.totals(store))
-        standings = lookups.standings(store, addresses)
-        latest = lookups.episodes(store, addresses, episodes)
-        return [
-            AgentView(
-                agent=agent,
-                **_verdict(self._swarm, agent, standing, worker_alive=worker_alive),
-                pending=standing.depth,
-                waking_since=moment_or_none(standing.waking_since),
-                episodes_today=_episodes_today(standing),
-                error=standing.pacing.error,
+        states = agent_store.states(store, addresses)
+        latest = leases.episodes(store, addresses, episodes)
+        views = []
+        for (facts, pacing, now), recent in zip(states, latest, strict=True):
+            found = verdict(self._swarm.policy, facts, pacing, now)
+            why = found.why
+            if found.standing == "due" and not worker_alive:
+                why = "A waking ping is pending, but no worker is running; start `wakeline up`."
+            view = AgentView(
+                agent=facts.agent,
+                standing=found.standing,
+                why=why,
+                pending=facts.depth,
+                waking_since=moment_or_none(facts.waking_since),
+                episodes_today=episodes_today(pacing, now),
+                error=pacing.error,
                 episodes=[_episode_view(episode) for episode in recent],
             )
-            for agent, standing, recent in zip(addresses, standings, latest, strict=True)
-        ]
-
-
-def _episodes_today(standing: Standing) -> int:
-    # The stored count is reset only by the next episode, so it may be of a day that is over.
-    if standing.now < standing.pacing.day_start + ms(DAY):
-        return standing.pacing.day_count
-    return 0
+            views.append(view)
+        return views
 
 
 def _episode_view(episode: Episode) -> EpisodeView:
     times = {"started_at": moment(episode.started_at), "ended_at": moment_or_none(episode.ended_at or None)}
     return EpisodeView.model_validate(msgspec.structs.asdict(episode) | times)
-
-
-def _verdict(swarm: Swarm, agent: str, standing: Standing, *, worker_alive: bool) -> dict[str, Any]:
-    now, pacing, lease = standing.now, standing.pacing, standing.lease
-    limit = limit_on(swarm.policy, agent, pacing, now)
-    lift = f"`wakeline resume {agent}` lifts this."
-    if lease and not lease.episode.ended_at and now < lease.until:
-        word, why = "running", f"An episode has run on {lease.episode.host} for {span(now - lease.episode.started_at)}."
-    elif now < standing.paused_until:
-        left = standing.paused_until - now
-        word, why = "paused", f"It is paused{f' for {span(left)} more' * (left < leases.FOR_EVER_MS / 2)}."
-    elif limit:
-        cause = {
-            "failures": f"It is held after {pacing.failures} failed episodes in a row",
-            "daily-limit": f"It is held at its limit of {pacing.day_count} episodes a day",
-            "spacing": f"It is slowed down after {pacing.fruitless} episodes that moved no task on",
-        }[limit[0]]
-        word, why = "spaced" if limit[0] == "spacing" else "held", f"{cause}, for {span(limit[1] - now)} more. {lift}"
-    elif standing.waking_since is None:
-        word, why = "quiet", "Only quiet pings are pending." if standing.depth else "Nothing is pending."
-    elif now < pacing.retry_at:
-        cause = f"failed ({pacing.failures} in a row)" if pacing.failures else "asked to be tried later"
-        word, why = "retrying", f"Its last episode {cause}; the next try is in {span(pacing.retry_at - now)}."
-    elif not worker_alive:
-        word, why = "due", "A waking ping is pending, but no worker is running; start `wakeline up`."
-    elif standing.ticket:
-        word = "due"
-        why = f"Its wake is queued, but no trigger has taken it: none runs for {agent}, or all its slots are busy."
-    else:
-        word, why = "due", "A waking ping is pending; the wake starts once its pings settle."
-    return {"standing": word, "why": why}

@@ -14,7 +14,6 @@ from wakeline.client.swarm import Swarm
 from wakeline.client.views import as_text
 from wakeline.errors import NotFound, UsageError
 from wakeline.rules.records import LetterKey as LetterKey  # for the faces, which do not import the rules
-from wakeline.rules.state import index_name
 from wakeline.store import dead_letters as dead
 from wakeline.store.dead_letters import StoredLetter
 from wakeline.store.queues import check_entry_ids
@@ -115,8 +114,7 @@ class DeadLetters:
         """Return the key of every letter that the filters admit; with none, of every letter."""
         wanted = self._filter(sender, reason)
         start = ms(since.timestamp()) if since else 0
-        rows = dead.indexed(self._swarm.store, start, spam=not wanted.reason or wanted.reason in SPAM)
-        keys = (LetterKey(*row) for row in rows)
+        keys = dead.indexed(self._swarm.store, start, spam=not wanted.reason or wanted.reason in SPAM)
         return [key for key in keys if wanted.admits(key)]
 
     def find(self, ids: Sequence[str]) -> Sequence[LetterKey]:
@@ -174,7 +172,7 @@ class DeadLetters:
         """Delete letters for good. Refused distress among them leaves the operator's queue too."""
         for start in range(0, len(keys), _DISCARDED_AT_ONCE):
             batch = keys[start : start + _DISCARDED_AT_ONCE]
-            dead.discard(self._swarm.store, [index_name(key.id, key.reason, key.sender) for key in batch])
+            dead.discard(self._swarm.store, batch)
 
     def _filter(self, sender: str | None, reason: str | None) -> _Filter:
         if reason:

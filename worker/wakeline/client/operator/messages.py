@@ -5,7 +5,9 @@ from wakeline.client.views import as_receipt
 from wakeline.errors import NotFound
 from wakeline.rules.delivery import receipts
 from wakeline.rules.records import StoredReceipt
-from wakeline.store import lookups, stats
+from wakeline.store import agents as agent_store
+from wakeline.store import receipts as receipt_store
+from wakeline.store import stats
 from wakeline.text import cite
 from wakeline_contracts.receipt import Receipt
 
@@ -36,13 +38,13 @@ class Messages:
 
     def _stored_receipts(self, message_id: str) -> list[StoredReceipt]:
         store = self._swarm.store
-        latest = lookups.receipts(store, [receipts.latest_key(message_id)])
+        latest = receipt_store.find(store, [receipts.latest_key(message_id)])
         if not latest:
             return []
-        senders = ("", *lookups.senders(store))  # "" stands for an unknown sender
-        found = lookups.receipts(store, [receipts.sender_key(message_id, name) for name in senders]) + latest
+        senders = ("", *agent_store.senders(store))  # "" stands for an unknown sender
+        found = receipt_store.find(store, [receipts.sender_key(message_id, name) for name in senders]) + latest
         # A duplicate's receipt takes the place of the original's, which is still kept under its content.
         duplicates = [stored for stored in found if stored.outcome == "duplicate"]
         original_keys = {receipts.content_key(message_id, stored.fingerprint) for stored in duplicates}
-        originals = [stored for stored in lookups.receipts(store, sorted(original_keys)) if stored not in found]
+        originals = [stored for stored in receipt_store.find(store, sorted(original_keys)) if stored not in found]
         return originals + found

@@ -8,14 +8,16 @@ import msgspec
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import Result, as_result, as_text
 from wakeline.errors import UsageError
-from wakeline.rules.fold import Inputs, fold, read_all
-from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, Replay
+from wakeline.rules.decision import Missing
+from wakeline.rules.fold import fold
+from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, Replay, Snapshot
 from wakeline.rules.parse import decoding
-from wakeline.rules.records import StoredReceipt
+from wakeline.rules.parse.envelope import parse
 from wakeline.rules.refusal import Refusal
 from wakeline.store import meta
 from wakeline.store.dead_letters import StoredLetter
-from wakeline.store.snapshot import Snapshot
+from wakeline.store.receipts import Reply
+from wakeline.store.snapshot import load_missing
 from wakeline_contracts.base import Written
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
@@ -83,25 +85,22 @@ def _set(document: decoding.Document, path: str, value: Any) -> None:
     document[name] = value
 
 
-def _rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[tuple[str, StoredReceipt] | None]:
+def _rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[Reply | None]:
     """Run the worker's own rules on today's data, and commit nothing."""
+    now = meta.now(swarm.store)
+    snapshot = Snapshot(now, horizon=now)
+    entries = []
+    for index, (raw, control) in enumerate(envelopes):
+        fields = [ENVELOPE_FIELD, raw, CONTROL_FIELD, msgspec.json.encode(control)]
+        oversize = len(raw) if len(raw) > MAX_ENVELOPE_BYTES else 0
+        entries.append(parse(Entry(f"0-{index}", now, fields, oversize), swarm.policy.roster))
 
-    def reraise(_: str, error: Exception) -> None:
-        raise error
-
-    now, fates = meta.now(swarm.store), list[tuple[str, StoredReceipt] | None]()
-    entries = [
-        Entry(
-            f"0-{index}",
-            now,
-            [ENVELOPE_FIELD, raw, CONTROL_FIELD, msgspec.json.encode(control)],
-            len(raw) if len(raw) > MAX_ENVELOPE_BYTES else 0,
-        )
-        for index, (raw, control) in enumerate(envelopes)
-    ]
-    readings = read_all(entries, swarm.policy.roster, reraise)
+    replies: list[Reply | None] = []
     with swarm.store.link() as link:
-        while rest := readings[len(fates) :]:
-            source = Snapshot(lambda: link, rest, now, wakes=False, dry_run=True)
-            fates += fold(Inputs(rest, [], [], now, now), swarm.policy, source, reraise).fates
-    return fates
+        while rest := entries[len(replies) :]:  # a fold may stop early
+            result = fold(rest, snapshot, swarm.policy)
+            if isinstance(result, Missing):
+                load_missing(link, snapshot, result.needs)
+            else:
+                replies += [Reply(issued.message_id, issued.receipt) for issued in result.effects.receipts]
+    return replies

@@ -11,7 +11,8 @@ from pydantic import Field
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import moment_or_none
 from wakeline.rules.records import Ending
-from wakeline.store import lookups, queues, stats
+from wakeline.store import agents as agent_store
+from wakeline.store import pauses, queues, stats
 from wakeline.timestamps import moment
 from wakeline_contracts.base import Written
 from wakeline_contracts.receipt import Outcome, Reason
@@ -107,8 +108,8 @@ class Stats:
             dead_spam=totals.spam,
             pending_pings=sum(depths.values()),
             deepest_queues={agent: depths[agent] for agent in deepest},
-            paused=lookups.paused(store),
-            troubled=lookups.troubled_agents(store),
+            paused=pauses.paused(store),
+            troubled=agent_store.troubled(store),
         )
 
     def worker_alive(self) -> bool:
@@ -129,7 +130,7 @@ class Stats:
         counts = totals.counts
         depths = queues.depths(store)
         operator_pings = depths.pop(operator, 0)
-        (operator_standing,) = lookups.standings(store, [operator])
+        (operator_standing,) = agent_store.states(store, [operator])
         return Metrics(
             outcomes={outcome: counts.get(f"outcome:{outcome}", 0) for outcome in get_args(Outcome)},
             reasons={reason: counts.get(f"reason:{reason}", 0) for reason in get_args(Reason)},
@@ -148,7 +149,7 @@ class Stats:
             operator_pings=operator_pings,
             agent_pings=sum(depths.values()),
             deepest_agent_queue=max(depths.values(), default=0),
-            troubled_agents=len(lookups.troubled_agents(store)),
+            troubled_agents=len(agent_store.troubled(store)),
             operator_trigger_failures=operator_standing.pacing.failures,
         )
 

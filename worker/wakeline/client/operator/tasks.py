@@ -10,10 +10,11 @@ from wakeline.client import tasks
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import TaskView
 from wakeline.rules.records import Distress, Task
-from wakeline.store import lookups, stats
+from wakeline.store import stats
+from wakeline.store import tasks as task_store
 from wakeline.timestamps import moment
 from wakeline_contracts.base import Written
-from wakeline_contracts.states import State
+from wakeline_contracts.states import TaskState
 
 
 class DistressView(Written):
@@ -44,7 +45,7 @@ class Deadlock(Written):
 
 class WaitNode(Written):
     id: str
-    state: State | None = Field(description="None if it is waited on but does not exist.")
+    state: TaskState | None = Field(description="None if it is waited on but does not exist.")
     assignee: str | None
     level: int = Field(description="0 for the centre, 1 for what that waits on, -1 for what waits on it, and so on.")
     waits_on: list[str] = Field(description="Only tasks that are in the graph.")
@@ -69,7 +70,7 @@ class Tasks:
         store = self._swarm.store
         start, end = (page - 1) * size, page * size
         totals = stats.totals(store)
-        listed = lookups.tasks(store, lookups.waiting_ids(store, start, size))
+        listed = task_store.find(store, task_store.waiting_ids(store, start, size))
         waiting = [task for task in listed if task and task.block]  # one may have moved on between the two reads
         distress = islice(tasks.refused_distress(store, expected=end), start, end)
         return Blocked(
@@ -82,11 +83,11 @@ class Tasks:
 
     def deadlocks(self, limit: int = 50) -> list[Deadlock]:
         """Return up to `limit` cycles of tasks that wait on each other."""
-        return [Deadlock(task_ids=cycle) for cycle in lookups.deadlocks(self._swarm.store, limit)]
+        return [Deadlock(task_ids=cycle) for cycle in task_store.deadlocks(self._swarm.store, limit)]
 
     def open_ids(self, agent: str, limit: int = 50) -> list[str]:
         """Return the ids of up to `limit` of an agent's open tasks. Raises NotFound if there is no such agent."""
-        return lookups.open_task_ids(self._swarm.store, self._swarm.address(agent), limit)
+        return task_store.open_ids(self._swarm.store, self._swarm.address(agent), limit)
 
     def wait_graph(self, task_id: str | int, limit: int = 24) -> WaitGraph:
         """Return the tasks that a task waits on and those that wait on it, directly or not.
@@ -106,9 +107,9 @@ class Tasks:
         queue = deque([centre.id])
         while queue:
             name = queue.popleft()
-            (found[name],) = lookups.tasks(store, [name])
+            (found[name],) = task_store.find(store, [name])
             below = [(other, levels[name] + 1) for other in _awaited(found[name])]
-            above = [(other, levels[name] - 1) for other in lookups.dependants(store, name)]
+            above = [(other, levels[name] - 1) for other in task_store.dependants(store, name)]
             for other, level in below + above:
                 if other in levels:
                     continue

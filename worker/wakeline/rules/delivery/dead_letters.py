@@ -1,140 +1,154 @@
 """What follows from a refusal: a dead letter, a word to the sender and, for distress, to the operator."""
 
-from collections import Counter
-
-from wakeline.rules.delivery.pings import notice
+from wakeline.rules.delivery import alerts, pings
+from wakeline.rules.effects import DeadLetter, Effects
 from wakeline.rules.inputs import Replay
-from wakeline.rules.parse.message import Reading
-from wakeline.rules.records import Distress, OpenRefusals, PingRef, StoredReceipt, Storm
-from wakeline.rules.state import DeadLetter, Ledger, index_name
+from wakeline.rules.outgoing import Outgoing
+from wakeline.rules.parse.message import ParsedMessage
+from wakeline.rules.records import Distress, DistressRef, Fault, LetterKey, OpenRefusals, PingRef, StoredReceipt
+from wakeline.rules.refusal import Refusal
+from wakeline.rules.state import WHOLE_LIST, State
 from wakeline.text import cite, clip
-from wakeline.timestamps import ms, span
-from wakeline_contracts.receipt import SPAM, Reason
+from wakeline.timestamps import entry_time, ms
+from wakeline_contracts.receipt import SPAM
 
 _LONGEST_QUOTE = 4_000
-_STORM = "dead-letters"
 
 
-def unmended_key(sender: str, task_id: str) -> str:
+def refusals_id(sender: str, task_id: str) -> str:
     return f"{sender} {task_id}"
 
 
-def refuse(ledger: Ledger, reading: Reading, reason: Reason, detail: str, fate: StoredReceipt) -> None:
-    fate.outcome, fate.reason, fate.detail = "dead-lettered", reason, detail
-    if reading.control.replay:  # it is still on the stream, and everyone was told the first time
-        fate.dead_letter_id = reading.control.replay.id
+def refuse(state: State, effects: Effects, parsed: ParsedMessage, refusal: Refusal, receipt: StoredReceipt) -> None:
+    """Keep a refused message, and tell those who can mend it."""
+    message, submission = parsed.message, parsed.submission
+    receipt.outcome, receipt.reason, receipt.detail = "dead-lettered", refusal.reason, refusal.detail
+    if submission.control.replay:  # it is still on the stream, and everyone was told the first time
+        receipt.dead_letter_id = submission.control.replay.id
         return
-    message, sender = reading.message, reading.message.sender
-    letter_id = fate.dead_letter_id = ledger.new_id()
-    ages_out = reason in SPAM and not message.distress
-    letter = DeadLetter(letter_id, reason, detail, sender, reading.entry, reading.raw, reading.flat, ages_out)
-    ledger.dead_letters.append(letter)
-    ledger.size += len(reading.raw)
 
-    to_operator = to_sender = None
+    key = LetterKey(effects.new_id(), refusal.reason, message.sender)
+    receipt.dead_letter_id = key.id
+    is_spam = refusal.reason in SPAM and not message.distress
+    is_flat = submission.flat_fields is not None
+    effects.dead_letter(DeadLetter(key, refusal.detail, parsed.entry, submission.raw, is_flat, is_spam))
+
     if message.distress:
-        to_operator = _tell(ledger, ledger.operator, reading, fate, wake=True)
-        ledger.distress[letter_id] = Distress(
-            ledger.at, sender, message.id, fate.task_id, reason, detail, _quoted(reading), to_operator
-        )
-    if reason != "idle" and ledger.policy.roster.agent(sender) and not (to_operator and sender == ledger.operator):
-        wake = reason != "broadcast" or reading.stateful
-        if _may_tell(ledger, sender, f"{reason} {'wake' if wake else 'quiet'}"):
-            to_sender = _tell(ledger, sender, reading, fate, wake=wake)
-    if fate.task_id and (to_sender or to_operator):
-        key = unmended_key(sender, fate.task_id)
-        unmended = ledger.unmended[key] or OpenRefusals()
-        if to_sender:
-            unmended.sender_pings.append(to_sender[1])
-        if to_operator:
-            unmended.distress.append((letter_id, to_operator[1]))
-        ledger.unmended.put(key, unmended)
-    if reason not in SPAM:
-        _watch_for_storm(ledger, sender, reason)
+        _tell_operator(state, effects, parsed, refusal, receipt, key.id)
+    if not (message.distress and message.sender == state.operator):  # one ping an agent
+        _tell_sender(state, effects, parsed, refusal, receipt)
+    if refusal.reason not in SPAM:
+        alerts.count_fault(state, effects, Fault(state.at, message.sender, refusal.reason))
 
 
-def mend(ledger: Ledger, sender: str, task_id: str, *, distress: bool) -> None:
-    """Withdraw the refusals that an accepted report has made stale."""
-    key = unmended_key(sender, task_id)
-    unmended = ledger.unmended[key]
-    if unmended is None:
+def withdraw_refusals(state: State, effects: Effects, sender: str, task_id: str, *, distress_too: bool) -> None:
+    """Take back the refusals that a sender's accepted report on a task has made stale."""
+    key = refusals_id(sender, task_id)
+    refusals = state.open_refusals.get(key)
+    if refusals is None:
         return
-    ledger.withdraw([(sender, ping_id) for ping_id in unmended.sender_pings])
-    if distress:
-        ledger.withdraw([(ledger.operator, ping_id) for _, ping_id in unmended.distress])
-        ledger.distress.update((letter_id, None) for letter_id, _ in unmended.distress)
-    ledger.unmended.put(key, OpenRefusals(distress=unmended.distress) if unmended.distress and not distress else None)
+    effects.withdraw(PingRef(sender, ping_id) for ping_id in refusals.sender_pings)
+    refusals.sender_pings.clear()
+    if distress_too:
+        for distress in refusals.distress:
+            effects.withdraw([PingRef(state.operator, distress.ping_id)])
+            effects.unlist_distress(distress.letter_id)
+        refusals.distress.clear()
+    if not refusals.distress:
+        state.open_refusals.delete(key)
 
 
-def is_replayable(ledger: Ledger, replay: Replay) -> bool:
-    name = index_name(replay.id, replay.reason, replay.sender)
-    return name not in ledger.removed_letters and ledger.source.has_dead_letter(replay.id)
+def is_replayable(state: State, effects: Effects, replay: Replay) -> bool:
+    return _key_of(replay) not in effects.removed_letters and state.dead_letters.get(replay.id)
 
 
-def retire(ledger: Ledger, replay: Replay) -> None:
-    """Take a dead letter off the stream, now that its replay is accepted."""
-    ledger.removed_letters.add(index_name(replay.id, replay.reason, replay.sender))
-    if distress := ledger.source.distress(replay.id):
-        ledger.withdraw([distress.ping])
-        ledger.distress[replay.id] = None
+def retire(state: State, effects: Effects, replay: Replay) -> None:
+    """Take a dead letter off the stream, in the commit that accepts its replay."""
+    effects.remove_dead_letter(_key_of(replay))
+    if distress := state.distress.get(replay.id):
+        effects.withdraw([distress.ping])
+        effects.unlist_distress(replay.id)
 
 
-def _may_tell(ledger: Ledger, sender: str, topic: str) -> bool:
-    """Ration `refused` pings, so that a confused agent cannot wake itself for ever."""
-    told = ledger.told[sender] or {}
-    if topic in told and ledger.at - told[topic] < ms(ledger.timing.refusal_window):
-        return False
-    ledger.told.put(sender, told | {topic: ledger.at})
-    return True
+def sweep_spam(state: State, effects: Effects) -> None:
+    """Remove the spam that has aged out. If there is more than one sweep takes, the next is due at once."""
+    next_sweep = None
+    for key in state.oldest_spam.get(WHOLE_LIST):
+        next_sweep = entry_time(key.id) + ms(state.timing.keep_spam)
+        if next_sweep > state.now:
+            break
+        effects.remove_dead_letter(key)
+    effects.sweep_spam_again(next_sweep)
 
 
-def _tell(ledger: Ledger, agent: str, reading: Reading, fate: StoredReceipt, *, wake: bool) -> PingRef:
-    message = reading.message
-    alarm = message.distress and agent == ledger.operator
-    about = f" about task {cite(fate.task_id)}" if fate.task_id else ""
-    whose = f"Distress from {message.sender or 'an unknown sender'}" if alarm else "Your message"
-    (fate.woken if wake else fate.quiet).append(agent)
-    return notice(
-        ledger,
-        agent,
-        "refused",
-        f"{whose}{about} was refused: {fate.reason}",
-        _quoted(reading),
-        wake=wake,
-        priority="high" if alarm else "normal",
-        message_id=message.id,
-        extra={"deadLetterId": fate.dead_letter_id, "taskId": fate.task_id},
-        refused=fate,
+def _tell_operator(
+    state: State, effects: Effects, parsed: ParsedMessage, refusal: Refusal, receipt: StoredReceipt, letter_id: str
+) -> None:
+    message = parsed.message
+    refused = _refused_ping(state, f"Distress from {message.sender or 'an unknown sender'}", parsed, receipt)
+    ping = alerts.refused_distress(state, effects, refused)
+    receipt.woken.append(state.operator)
+    distress = Distress(
+        state.at, message.sender, message.id, receipt.task_id, refusal.reason, refusal.detail, refused.body, ping
     )
+    effects.list_distress(letter_id, distress)
+    if receipt.task_id:
+        _open_refusals(state, message.sender, receipt.task_id).distress.append(DistressRef(letter_id, ping.id))
 
 
-def _quoted(reading: Reading) -> str:
-    """Quote the message's words, or its bytes where the words alone would not tell the story."""
-    message = reading.message
-    if not message.report:
-        sent = reading.raw[:_LONGEST_QUOTE].decode(errors="replace")
-        words = f"{message.subject}\n{message.body}".strip() if message.distress else ""
-        return clip(sent if words in sent else f"{clip(words, _LONGEST_QUOTE // 2)}\n\n{sent}", _LONGEST_QUOTE)
-    blocker = message.report.blocker
-    texts = (message.subject, *((blocker.summary, blocker.requested_input) if blocker else ()), message.body)
-    lines = dict.fromkeys(clip(text, _LONGEST_QUOTE // 2) for text in texts if text)
-    return clip("\n".join([f"[{message.report.state}]", *lines]), _LONGEST_QUOTE)
-
-
-def _watch_for_storm(ledger: Ledger, sender: str, reason: Reason) -> None:
-    storm, window = ledger.storm[_STORM] or Storm(), ms(ledger.timing.dead_letter_window)
-    if storm.reported_at is not None and ledger.at - storm.reported_at < window:
+def _tell_sender(
+    state: State, effects: Effects, parsed: ParsedMessage, refusal: Refusal, receipt: StoredReceipt
+) -> None:
+    sender = parsed.message.sender
+    if refusal.reason == "idle" or not state.policy.roster.agent(sender):
         return
-    storm.letters = [letter for letter in storm.letters if ledger.at - letter[0] < window]
-    storm.letters.append((ledger.at, sender, reason))
-    if len(storm.letters) >= ledger.timing.dead_letter_count:
-        counts = Counter((sender or "unknown sender", reason) for _, sender, reason in storm.letters)
-        notice(
-            ledger,
-            ledger.operator,
-            "stalled",
-            f"{len(storm.letters)} dead letters within {span(window)}; see `wakeline dead list`",
-            "\n".join(f"{count} from {sender}: {reason}" for (sender, reason), count in counts.most_common()),
-        )
-        storm = Storm(reported_at=ledger.at)
-    ledger.storm.put(_STORM, storm)
+    wake = refusal.reason != "broadcast" or parsed.message.has_state
+
+    # These pings are rationed, so that a confused agent cannot wake itself for ever.
+    topic = f"{refusal.reason} {'wake' if wake else 'quiet'}"
+    last_told = state.refusal_times.get(sender) or {}
+    if topic in last_told and state.at - last_told[topic] < ms(state.timing.refusal_window):
+        return
+    state.refusal_times.put(sender, last_told | {topic: state.at})
+
+    (ping,) = pings.send(effects, _refused_ping(state, "Your message", parsed, receipt), {sender: wake}, receipt)
+    if receipt.task_id:
+        _open_refusals(state, sender, receipt.task_id).sender_pings.append(ping.id)
+
+
+def _open_refusals(state: State, sender: str, task_id: str) -> OpenRefusals:
+    key = refusals_id(sender, task_id)
+    refusals = state.open_refusals.get(key) or OpenRefusals()
+    state.open_refusals.put(key, refusals)
+    return refusals
+
+
+def _refused_ping(state: State, whose: str, parsed: ParsedMessage, receipt: StoredReceipt) -> Outgoing:
+    about = f" about task {cite(receipt.task_id)}" if receipt.task_id else ""
+    subject = f"{whose}{about} was refused: {receipt.reason}"
+    extra = {"deadLetterId": receipt.dead_letter_id, "taskId": receipt.task_id}
+    ping = pings.notice(state.at, "refused", subject, _quote(parsed), message_id=parsed.message.id, extra=extra)
+    ping.sender, ping.reason, ping.detail = receipt.sender, receipt.reason, receipt.detail
+    return ping
+
+
+def _quote(parsed: ParsedMessage) -> str:
+    """Quote the message's words, or its bytes where the words alone would not tell the story."""
+    message = parsed.message
+    if message.report:
+        texts = [message.subject]
+        if blocker := message.report.blocker:
+            texts += [blocker.summary, blocker.requested_input or ""]
+        texts.append(message.body)
+        lines = dict.fromkeys(clip(text, _LONGEST_QUOTE // 2) for text in texts if text)
+        return clip("\n".join([f"[{message.report.state}]", *lines]), _LONGEST_QUOTE)
+
+    quote = parsed.submission.raw[:_LONGEST_QUOTE].decode(errors="replace")
+    words = f"{message.subject}\n{message.body}".strip()
+    if message.distress and words not in quote:  # they are escaped there, or come after the cut
+        quote = f"{clip(words, _LONGEST_QUOTE // 2)}\n\n{quote}"
+    return clip(quote, _LONGEST_QUOTE)
+
+
+def _key_of(replay: Replay) -> LetterKey:
+    return LetterKey(replay.id, replay.reason, replay.sender)

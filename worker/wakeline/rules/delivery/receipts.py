@@ -4,10 +4,9 @@ Message ids are nearly always unique, so a receipt is one record under its id. W
 that it displaces moves to keys that also name its sender and its content. Every look-up stays a fixed number of reads.
 """
 
-from wakeline.rules.parse.message import Message
 from wakeline.rules.parse.task import task_id_text
 from wakeline.rules.records import StoredReceipt
-from wakeline.rules.state import Ledger
+from wakeline.rules.state import State
 from wakeline.timestamps import ms
 
 
@@ -23,35 +22,33 @@ def content_key(message_id: str, fingerprint: str) -> str:
     return f"{fingerprint}:{message_id}"
 
 
-def original(ledger: Ledger, message_id: str, fingerprint: str) -> StoredReceipt | None:
+def original(state: State, message_id: str, fingerprint: str) -> StoredReceipt | None:
     """Return the receipt of an earlier delivery of this very message."""
-    fate = ledger.receipts[latest_key(message_id)]
-    if fate and not (fate.outcome == "delivered" and fate.fingerprint == fingerprint):
-        fate = ledger.receipts[content_key(message_id, fingerprint)]
-    return fate and _fresh(ledger, fate)
+    receipt = state.receipts.get(latest_key(message_id))
+    if receipt and not (receipt.outcome == "delivered" and receipt.fingerprint == fingerprint):
+        receipt = state.receipts.get(content_key(message_id, fingerprint))
+    return receipt if receipt and _is_fresh(state, receipt) else None
 
 
-def replied_task(ledger: Ledger, message: Message) -> str | None:
-    """Return the task that `inReplyTo` leads to."""
-    if not message.in_reply_to:
-        return None
-    latest = ledger.receipts[latest_key(message.in_reply_to)]
-    if latest and message.to and latest.sender != message.to:
-        latest = ledger.receipts[sender_key(message.in_reply_to, message.to)] or latest
-    if latest and latest.task_id and _fresh(ledger, latest):
-        return latest.task_id
-    task_id = task_id_text(message.in_reply_to)
-    return task_id if task_id and ledger.tasks[task_id] else None
+def replied_task(state: State, replied_id: str, to: str | None) -> str | None:
+    """Return the task that an `inReplyTo` leads to, preferring a message that the reply's recipient sent."""
+    receipt = state.receipts.get(latest_key(replied_id))
+    if receipt and to and receipt.sender != to:
+        receipt = state.receipts.get(sender_key(replied_id, to)) or receipt
+    if receipt and receipt.task_id and _is_fresh(state, receipt):
+        return receipt.task_id
+    task_id = task_id_text(replied_id)
+    return task_id if task_id and state.tasks.get(task_id) else None
 
 
-def keep(ledger: Ledger, message_id: str, fate: StoredReceipt) -> None:
+def keep(state: State, message_id: str, receipt: StoredReceipt) -> None:
     key = latest_key(message_id)
-    if displaced := ledger.receipts[key]:
-        ledger.receipts.put(sender_key(message_id, displaced.sender), displaced)
+    if displaced := state.receipts.get(key):
+        state.receipts.put(sender_key(message_id, displaced.sender), displaced)
         if displaced.outcome == "delivered":
-            ledger.receipts.put(content_key(message_id, displaced.fingerprint), displaced)
-    ledger.receipts.put(key, fate)
+            state.receipts.put(content_key(message_id, displaced.fingerprint), displaced)
+    state.receipts.put(key, receipt)
 
 
-def _fresh(ledger: Ledger, fate: StoredReceipt) -> StoredReceipt | None:
-    return fate if ledger.now - fate.at < ms(ledger.timing.keep_receipts) else None
+def _is_fresh(state: State, receipt: StoredReceipt) -> bool:
+    return state.now - receipt.at < ms(state.timing.keep_receipts)

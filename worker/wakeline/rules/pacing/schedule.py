@@ -1,176 +1,125 @@
-"""When an agent's episode may start: retries, holding, spacing out and the daily limit."""
+"""Step 4 of a message's path: when a waking ping starts an episode.
 
-from msgspec.structs import replace
+The ping came from `rules/tasks/move.py`, and the commit that wrote it made its agent *due*: at once for a block or an
+answer, otherwise after a short lull, so that a burst costs one episode. Each turn of the loop calls `consider` for
+every agent that is due. If its episode may start, the agent gets a *ticket*, and `wakes/episode.py` takes over.
 
-from wakeline.rules.delivery.pings import notice
-from wakeline.rules.inputs import EVERYONE, AgentFacts
-from wakeline.rules.policy import DAY, EPISODES_PER_DAY, Policy, Timing
-from wakeline.rules.records import Episode, Limit, Pacing
-from wakeline.rules.state import Ledger
-from wakeline.rules.tasks.history import save
-from wakeline.text import cite
-from wakeline.timestamps import ms, span
-from wakeline_contracts.states import ACTIVE
+The wake queue is the truth. `consider` never asks what has happened, only how things stand: is there a waking ping, a
+running episode, a pause, a limit? And while a waking ping is pending, it always sets a time to look again. So a lost
+job, a dead trigger host or a worker that dies just after its commit delays a wake, and cannot lose it.
 
-# A job that is lost after its doorbell rang is replaced within these bounds.
+`verdict` is the one answer to "why is this agent being woken, or not?". The worker acts on it, and `wakeline explain`
+prints it.
+"""
+
+from typing import Literal, NamedTuple
+
+from wakeline.rules.delivery import alerts
+from wakeline.rules.effects import Effects
+from wakeline.rules.inputs import AgentFacts
+from wakeline.rules.pacing import limits, results
+from wakeline.rules.pacing.limits import DAY, Restraint
+from wakeline.rules.policy import Policy
+from wakeline.rules.records import Pacing
+from wakeline.rules.state import State
+from wakeline.timestamps import Timestamp, ms, span
+
+Standing = Literal["running", "paused", "held", "spaced", "quiet", "retrying", "due"]
+
+# A ticket that no host has used is granted again within these bounds, which replaces a lost job.
 _SOONEST_LOOK, _LATEST_LOOK = 3_000, 20_000
-_UNHANDLED = "unhandled"
+_FOR_GOOD = 50 * 365 * DAY  # a longer pause has no end worth naming
 
 
-def consider(ledger: Ledger, survey: AgentFacts, horizon: int) -> None:
-    """Decide whether a due agent may start, and when to look again. Intake is handled up to `horizon`."""
-    agent, lease, now = survey.agent, survey.lease, ledger.now
-    ledger.tickets[agent] = None
-    stored = ledger.pacing[agent] or Pacing()
-    pacing = replace(stored, reported=dict(stored.reported))
-    if lease:
-        episode = lease.episode
-        if not episode.ended_at and now < lease.until:
-            ledger.next_looks[agent] = lease.until
-            return
-        if episode.ended_at >= horizon:  # what it sent may still be in intake
-            ledger.next_looks[agent] = now + 1
-            return
-        if not episode.ended_at:
-            episode = replace(episode, ended_at=now, error=f"Its trigger on {episode.host} died or lost Redis.")
-        ledger.ended.append((agent, episode))
-        # A report from this batch is not among the surveyed facts yet.
-        progress_at = max(survey.progress_at, ledger.progress.get(agent, 0))
-        _account(ledger, agent, pacing, episode, fruitful=progress_at >= episode.started_at)
-    elif pacing.fruitless and survey.progress_at > pacing.last_end:
-        _end_spacing(ledger, pacing)
-    ledger.next_looks[agent] = _schedule(ledger, survey, pacing)
-    if pacing != stored:
-        ledger.pacing.put(agent, pacing)
+class Verdict(NamedTuple):
+    standing: Standing
+    why: str  # for people
+    until: Timestamp = 0  # when this ends by itself, if it does
+    restraint: Restraint | None = None
 
 
-def limit_on(policy: Policy, agent: str, pacing: Pacing, now: int) -> tuple[Limit, int] | None:
-    """Return the limit that applies to an agent's wakes now, and when it lifts."""
-    timing = policy.timing
-    if agent == policy.roster.operator:
-        return None
-    if pacing.failures >= timing.hold_after and now < pacing.retry_at:
-        return "failures", pacing.retry_at
-    day_end = pacing.day_start + ms(DAY)
-    if pacing.day_count >= policy.episodes_per_day.get(agent, EPISODES_PER_DAY) and now < day_end:
-        return "daily-limit", day_end
-    if pacing.fruitless >= timing.space_after and now < (spaced_until := pacing.last_end + _gap(timing, pacing)):
-        return "spacing", spaced_until
-    return None
+def verdict(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timestamp) -> Verdict:
+    """Say how an agent stands. The first that applies decides, and only `due` lets an episode start."""
+    if facts.lease and facts.lease.is_running(now):
+        episode = facts.lease.episode
+        why = f"An episode has run on {episode.host} for {span(now - episode.started_at)}."
+        return Verdict("running", why, facts.lease.until)
 
+    if now < facts.paused_until:
+        left = facts.paused_until - now
+        why = f"It is paused for {span(left)} more." if left < _FOR_GOOD else "It is paused."
+        return Verdict("paused", why, facts.paused_until)
 
-def resume(ledger: Ledger, who: str) -> None:
-    for agent in ledger.source.agents() if who == EVERYONE else [who]:
-        pacing = ledger.pacing[agent] or Pacing()
-        ledger.withdraw(list(pacing.reported.values()))
-        ledger.pacing.put(agent, Pacing(attempts=pacing.attempts, attended_at=ledger.now))
-        ledger.next_looks[agent] = ledger.now
+    if restraint := limits.restraint_on(policy, facts, pacing, now):
+        lasts = f"That lasts {span(restraint.until - now)} more. `wakeline resume {facts.agent}` lifts this."
+        return Verdict(restraint.standing, f"It {restraint.cause}. {lasts}", restraint.until, restraint)
 
+    if facts.waking_since is None:
+        return Verdict("quiet", "Only quiet pings are pending." if facts.depth else "Nothing is pending.")
 
-def _schedule(ledger: Ledger, survey: AgentFacts, pacing: Pacing) -> int | None:
-    agent, now = survey.agent, ledger.now
-    if survey.waking_since is None:
-        _retract(ledger, pacing, _UNHANDLED)
-        return None
-    if now < survey.paused_until:
-        pacing.attended_at = min(survey.paused_until, now + ms(DAY))
-        return pacing.attended_at
-    limit = limit_on(ledger.policy, agent, pacing, now)
-    if limit and (limit[0] == "failures" or not survey.operator_mail):
-        _report_limit(ledger, agent, pacing, limit[0])
-        pacing.attended_at = limit[1]
-        return min(limit[1], now + _LATEST_LOOK)
-
-    waited = now - max(survey.waking_since, pacing.attended_at)
-    patience = ms(ledger.timing.unhandled_ping) - waited
-    if patience <= 0 and agent != ledger.operator:
-        subject = f"{agent} has had a waking ping for {span(waited)}, and no episode is running"
-        _report(ledger, agent, pacing, _UNHANDLED, subject, f"`wakeline explain {agent}` says why.")
     if now < pacing.retry_at:
-        look = pacing.retry_at
+        cause = f"failed ({pacing.failures} in a row)" if pacing.failures else "asked to be tried later"
+        why = f"Its last episode {cause}; the next try is in {span(pacing.retry_at - now)}."
+        return Verdict("retrying", why, pacing.retry_at)
+
+    if facts.has_ticket:
+        why = (
+            f"Its wake is queued, but no trigger has taken it: none runs for {facts.agent}, or all its slots are busy."
+        )
+        return Verdict("due", why)
+    return Verdict("due", "A waking ping is pending; the wake starts once its pings settle.")
+
+
+def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timestamp) -> None:
+    """Decide whether a due agent may start, and when to look at it again. Intake is handled up to `horizon`."""
+    agent, lease = facts.agent, facts.lease
+    pacing = state.pacing.get(agent) or Pacing()
+    effects.revoke_ticket(agent)  # it is granted again below, if it is still deserved
+
+    if lease is None:
+        results.notice_progress(effects, facts, pacing)
+    elif not lease.is_running(state.now):
+        # The episode has ended, or its host has died. Its last reports may still be in intake, and judging it without
+        # them would call it silent.
+        if lease.episode.ended_at >= horizon:
+            effects.look_again(agent, state.now + 1)
+            return
+        # Booking frees the lease. The next ticket is in the same commit, so no episode slips past a limit.
+        results.book(state, effects, facts, lease.episode, pacing)
+
+    found = verdict(state.policy, facts, pacing, state.now)
+    effects.look_again(agent, _act_on(state, effects, found, facts, pacing))
+    if pacing != Pacing():
+        state.pacing.put(agent, pacing)
+
+
+def _act_on(state: State, effects: Effects, found: Verdict, facts: AgentFacts, pacing: Pacing) -> Timestamp | None:
+    """Return when to look at the agent again."""
+    agent, now = facts.agent, state.now
+    if found.standing == "running":  # pings that come meanwhile earn one more episode, after this one
+        return found.until
+    if facts.waking_since is None:  # its waking pings were handled or withdrawn
+        alerts.retract(effects, pacing, "unhandled")
+        return None
+    if found.standing == "paused":
+        pacing.attended_at = min(found.until, now + DAY)
+        return pacing.attended_at
+    if found.restraint:
+        alerts.limit_reached(state, effects, agent, pacing, found.restraint.topic, found.restraint.cause)
+        pacing.attended_at = found.until
+        return min(found.until, now + _LATEST_LOOK)
+
+    # Nothing holds it back on purpose. If its ping lies there all the same, something is broken.
+    waited = now - max(facts.waking_since, pacing.attended_at)
+    patience = ms(state.timing.unhandled_ping) - waited
+    if patience <= 0 and agent != state.operator:
+        alerts.unhandled_ping(state, effects, agent, pacing, waited)
+
+    if found.standing == "due":
+        effects.grant_ticket(agent, attempt=pacing.attempts + 1)
+        next_look = now + min(max(waited // 4, _SOONEST_LOOK), _LATEST_LOOK)
     else:
-        ledger.tickets[agent] = pacing.attempts + 1
-        look = now + min(max(waited // 4, _SOONEST_LOOK), _LATEST_LOOK)
-    return min(look, now + patience) if patience > 0 else look
-
-
-def _account(ledger: Ledger, agent: str, pacing: Pacing, episode: Episode, *, fruitful: bool) -> None:
-    timing, ending = ledger.timing, episode.ending
-    if ending == "empty":
-        return
-    pacing.attempts = episode.attempt
-    if ending == "later":
-        pacing.retry_at = episode.ended_at + ms(timing.try_later)
-        return
-    if episode.started_at >= pacing.day_start + ms(DAY):
-        pacing.day_start, pacing.day_count = episode.started_at, 0
-        _retract(ledger, pacing, "daily-limit")
-    pacing.day_count += 1
-    if fruitful or episode.started_at - pacing.last_end >= ms(timing.rest):
-        _end_spacing(ledger, pacing)
-    pacing.last_end = pacing.attended_at = episode.ended_at
-    _retract(ledger, pacing, _UNHANDLED)
-    if ending == "succeeded":
-        pacing.attempts, pacing.failures, pacing.retry_at, pacing.error = 0, 0, 0, ""
-        pacing.fruitless += not fruitful
-        _retract(ledger, pacing, "failures", "cannot-start")
-        _report_silent_tasks(ledger, agent, episode)
-    elif ending != "stopped":
-        _account_failure(ledger, agent, pacing, episode)
-
-
-def _account_failure(ledger: Ledger, agent: str, pacing: Pacing, episode: Episode) -> None:
-    timing = ledger.timing
-    pacing.failures += 1
-    pacing.error = f"{episode.error}\n{episode.output}".strip()
-    delay = timing.retries[min(pacing.failures, len(timing.retries)) - 1]
-    if agent != ledger.operator and pacing.failures >= timing.hold_after:
-        delay = timing.held_retry
-        _retract(ledger, pacing, "cannot-start")
-        _report_limit(ledger, agent, pacing, "failures")
-    elif agent != ledger.operator and episode.ending == "cannot-start":  # waiting will not mend it
-        _report(ledger, agent, pacing, "cannot-start", f"The trigger of {agent} cannot start", episode.error)
-    pacing.retry_at = episode.ended_at + ms(delay)
-
-
-def _report_silent_tasks(ledger: Ledger, agent: str, episode: Episode) -> None:
-    for task in filter(None, (ledger.tasks[task_id] for task_id in episode.tasks_given)):
-        if task.assignee == agent and task.state in ACTIVE and task.heard_at < episode.started_at:
-            subject = f"{agent} ended its episode with no word on task {cite(task.id)}"
-            ledger.withdraw(task.stall_pings)
-            for reader, wake in ({task.originator: False} | {ledger.operator: True}).items():
-                if reader != agent:
-                    ping = notice(ledger, reader, "stalled", subject, episode.output, wake=wake, task=task)
-                    task.stall_pings.append(ping)
-            save(ledger, task)
-
-
-def _report_limit(ledger: Ledger, agent: str, pacing: Pacing, limit: Limit) -> None:
-    subject = {
-        "failures": f"{agent} is held after {pacing.failures} failed episodes in a row",
-        "daily-limit": f"{agent} is held at its limit of {pacing.day_count} episodes a day",
-        "spacing": f"{agent} is being slowed down: {pacing.fruitless} episodes in a row moved no task on",
-    }[limit]
-    error = f"{pacing.error}\n\n" if limit == "failures" else ""
-    _report(ledger, agent, pacing, limit, subject, f"{error}Its pings are kept. `wakeline resume {agent}` lifts this.")
-
-
-def _report(ledger: Ledger, agent: str, pacing: Pacing, topic: str, subject: str, body: str) -> None:
-    """Wake the operator, once for as long as the matter lasts."""
-    if topic not in pacing.reported:
-        extra = {"agent": agent, "topic": topic}
-        pacing.reported[topic] = notice(ledger, ledger.operator, "stalled", subject, body, extra=extra)
-
-
-def _retract(ledger: Ledger, pacing: Pacing, *topics: str) -> None:
-    ledger.withdraw([pacing.reported.pop(topic) for topic in topics if topic in pacing.reported])
-
-
-def _end_spacing(ledger: Ledger, pacing: Pacing) -> None:
-    pacing.fruitless = 0
-    _retract(ledger, pacing, "spacing")
-
-
-def _gap(timing: Timing, pacing: Pacing) -> int:
-    doublings = min(pacing.fruitless - timing.space_after, 32)
-    return ms(min(timing.spacing_min * 2**doublings, timing.spacing_max, timing.rest))
+        next_look = found.until
+    if patience > 0:
+        return min(next_look, now + patience)
+    return next_look

@@ -1,7 +1,6 @@
 """The checks on an envelope's keys. Each refusal names the key and what it should hold."""
 
-import re
-from typing import get_args
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
@@ -9,7 +8,6 @@ from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.message import Message
 from wakeline.rules.parse.task import (
     task_id_text,
-    unknown_keys,
 )
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.roster import BROADCAST, Roster
@@ -19,36 +17,42 @@ from wakeline_contracts.envelope import Envelope
 from wakeline_contracts.limits import MAX_ID_CHARS, MAX_WAITING_ON
 from wakeline_contracts.ping import Priority
 
-_VALIDATOR = Envelope.shape_validator()
-_KEYS = Envelope.known_keys()
 _PRIORITIES: dict[str, Priority] = {name: name for name in get_args(Priority)}
-_WANTED = {"bool": "true or false", "list": "a list", "dict": "an object", "string": "text"}
+_UNION_MEMBERS = ("str", "int", "float", "Status", "dict[str,any]")  # pydantic puts these in an error's location
+_WANTED = {"bool": "true or false", "list": "a list", "dict": "an object", "model": "an object", "string": "text"}
 
 
-def check_ids(message: Message, task: Document) -> None:
+def check_ids(message: Message, document: Document) -> None:
     ids = [message.id, message.task_id, message.in_reply_to]
-    if "blocker" in task and type(blocker := task["blocker"]) is dict and type(blocker.get("waitingOn")) is list:
-        if len(blocker["waitingOn"]) > MAX_WAITING_ON:
+    if message.distress and (waiting_on := _written_waits(document)):
+        if len(waiting_on) > MAX_WAITING_ON:
             raise Refusal("too-large", f"`waitingOn` has more than {MAX_WAITING_ON:,} ids; wait on fewer tasks.")
-        ids += map(task_id_text, blocker["waitingOn"])
+        ids += map(task_id_text, waiting_on)
     for text in ids:
         if text and len(text) > MAX_ID_CHARS:
             raise Refusal("too-large", f"The id {cite(text)} is longer than {MAX_ID_CHARS} characters; shorten it.")
 
 
+def _written_waits(document: Document) -> list[Any]:
+    match document:
+        case {"task": {"blocker": {"waitingOn": list(waiting_on)}}}:
+            return waiting_on
+    return []
+
+
 def check_types(document: Document) -> Document:
     """Check the document against the envelope's model, and return the keys that the model does not know."""
     try:
-        _VALIDATOR.validate_python(document)
-        return {} if _KEYS.issuperset(document) else unknown_keys(document, _KEYS)
+        return Envelope.model_validate(document).model_extra or {}
     except ValidationError as invalid:
+        # A union fails once for each of its members. The deepest error is that of the closest fit.
         error = max(invalid.errors(include_input=False), key=lambda error: len(error["loc"]))
-    # A location also names the member of a union that was tried.
-    key = ".".join(str(part) for part in error["loc"] if part not in ("str", "int", "float"))
-    key = re.sub(r"\.(?:typed-dict|dict\[.*)", "", key)
+    key = ".".join(str(part) for part in error["loc"] if part not in _UNION_MEMBERS)
     if error["type"] == "missing":
         raise Refusal("invalid-envelope", f"`{key}` is missing; name the sender, as in @builder.")
-    wanted = "one address" if key in ("from", "to") else _WANTED.get(error["type"].partition("_")[0], "text")
+    wanted = _WANTED.get(error["type"].partition("_")[0], "text")
+    if key in ("from", "to"):
+        wanted = "one address"
     raise Refusal("invalid-envelope", f"`{key}` has the wrong type; send {wanted}.")
 
 
@@ -58,12 +62,13 @@ def priority(text: str) -> Priority:
     raise Refusal("invalid-envelope", f"`priority` is {cite(text)}; use low, normal or high.")
 
 
-def check_plain(task: Document, message: Message, *, addressed: bool) -> None:
-    if task.get("blocker") is not None:
+def check_plain(document: Document, message: Message) -> None:
+    """Check a message that has no task state."""
+    if (document.get("task") or {}).get("blocker") is not None:
         raise Refusal("invalid-envelope", "`task.blocker` has no `task.state`; add one, such as input-required.")
     if message.distress:
         return
-    if not addressed:
+    if not (document.get("to") or "").strip():
         raise Refusal("invalid-envelope", "`to` is missing; name one recipient, or give a `task.state`.")
     if not (message.subject.strip() or message.body.strip()):
         raise Refusal("invalid-envelope", "The message has no text; give a `subject`, a `body` or a `task.state`.")
@@ -78,10 +83,12 @@ def recipient(key: str, written: str, sender: str, roster: Roster) -> str:
     return sender if address == ME else address
 
 
-def unknown_sender(written: str, roster: Roster) -> Refusal:
+def check_sender(written: str, roster: Roster) -> None:
+    if roster.agent(written):
+        return
     if not written.strip():
-        return Refusal("invalid-envelope", "`from` is blank; name the sender, as in @builder.")
-    return Refusal("unknown-sender", f"`from` {cite(written)} {roster.advice(written)}")
+        raise Refusal("invalid-envelope", "`from` is blank; name the sender, as in @builder.")
+    raise Refusal("unknown-sender", f"`from` {cite(written)} {roster.advice(written)}")
 
 
 def broadcast(key: str, written: str) -> Refusal:

@@ -9,6 +9,8 @@ from typing import Any
 import msgspec
 from pydantic_core import from_json
 
+from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry
+from wakeline.rules.parse.message import Instruction, Submission
 from wakeline.rules.refusal import Refusal
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES, MAX_NESTING
 
@@ -20,6 +22,45 @@ _NAMES_DISTRESS = re.compile(
     re.IGNORECASE,
 )
 _TOO_DEEP = f"The envelope nests deeper than {MAX_NESTING} levels; flatten it, or link to the data instead."
+
+
+class _ControlField(Control, frozen=True):
+    """The field as it is stored: it has either a `Control`'s keys, or one action with its agent."""
+
+    look: str | None = None
+    resume: str | None = None
+    probe: str | None = None
+
+
+_decode_control = msgspec.json.Decoder(_ControlField).decode
+_NO_CONTROL = _ControlField()
+
+
+def unpack(entry: Entry) -> Submission | Instruction:
+    """Sort an entry's fields into the envelope and the control field."""
+    if len(entry.fields) == 2 and entry.fields[0] == ENVELOPE_FIELD:
+        return Submission(_NO_CONTROL, entry.fields[1])
+    fields = dict(zip(entry.fields[::2], entry.fields[1::2], strict=True))
+    try:
+        control = _decode_control(fields.get(CONTROL_FIELD, b""))
+        del fields[CONTROL_FIELD]
+    except (ValueError, RecursionError):  # then it is not ours, and is a field like any other
+        control = _NO_CONTROL
+    if control.look:
+        return Instruction(entry, "look", control.look)
+    if control.resume:
+        return Instruction(entry, "resume", control.resume)
+    if control.probe:
+        return Instruction(entry, "probe", control.probe)
+    if ENVELOPE_FIELD in fields:
+        return Submission(control, fields[ENVELOPE_FIELD])
+    return Submission(control, _flat_fields_as_json(fields), fields)
+
+
+def document_of(submission: Submission) -> Document:
+    if submission.flat_fields:
+        return from_flat_fields(submission.flat_fields)
+    return from_json_object(submission.raw)
 
 
 def decode(raw: bytes) -> Any:
@@ -35,7 +76,8 @@ def decode(raw: bytes) -> Any:
 def from_json_object(raw: bytes) -> Document:
     document = decode(raw)
     if type(document) is not dict:
-        check_nesting(document if type(document) is list else [])
+        if type(document) is list:
+            check_nesting(document)
         raise Refusal("malformed", "The envelope is JSON but not an object; send one JSON object per entry.")
     return document
 
@@ -48,7 +90,7 @@ def from_flat_fields(fields: dict[bytes, bytes]) -> Document:
     if "task" in document:
         try:
             document["task"] = decode(fields[b"task"].strip() or b"null")
-        except Refusal as refusal:
+        except Refusal as refusal:  # it stays text, for the check of types to name
             if refusal.reason == "too-large":
                 raise
     if flag := document.pop("wakeSuppressed", "").strip().lower():
@@ -56,7 +98,7 @@ def from_flat_fields(fields: dict[bytes, bytes]) -> Document:
     return document
 
 
-def flat_fields_as_json(fields: dict[bytes, bytes]) -> bytes:
+def _flat_fields_as_json(fields: dict[bytes, bytes]) -> bytes:
     # Latin-1 maps each byte to itself, so even broken UTF-8 is kept as sent.
     text = {name.decode("latin-1"): value.decode("latin-1") for name, value in fields.items()}
     return json.dumps(text, ensure_ascii=False).encode("latin-1")
@@ -77,10 +119,12 @@ def oversized(size: int) -> Refusal:
     )
 
 
-def opening_keys(raw: bytes) -> Document:
+def opening_keys(submission: Submission) -> Document:
     """Read what stands at the start of an envelope that is too large to read whole."""
-    with suppress(ValueError):
-        document = from_json(raw[:16_384].removeprefix(codecs.BOM_UTF8), allow_partial=True)
+    with suppress(ValueError, Refusal):
+        if submission.flat_fields:
+            return from_flat_fields(submission.flat_fields)
+        document = from_json(submission.raw[:16_384].removeprefix(codecs.BOM_UTF8), allow_partial=True)
         if isinstance(document, dict):
             return document
     return {}

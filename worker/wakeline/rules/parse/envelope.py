@@ -1,167 +1,183 @@
-"""Reads one intake entry, and applies every refusal that needs no stored data, in the documented order."""
+"""Step 2 of a message's path: from an intake entry's bytes to a `Message`.
 
-from typing import Any
+`engine/loop.py` calls `parse_all` on each batch. What is valid goes on to `rules/tasks/move.py` if it has a task state,
+and is otherwise plain mail.
 
-import msgspec
-from xxhash import xxh3_64_hexdigest
+Parsing needs no stored data, and never raises. Each entry comes out as one of:
 
-from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry
+    Valid        it may go on; the task's state and parties can still refuse it
+    Noise        a bare idle signal, which is counted and dropped
+    Invalid      it becomes a dead letter, with its exact bytes, the cause and the fix
+    Instruction  no message at all, but a word from one of Wakeline's own processes
+
+A stuck agent often says so badly, and must be heard all the same. So an envelope is first *skimmed*, trusting no type,
+for its sender, its words and whether it is *distress*: a sign that the sender is stuck. Only then is it checked. When
+distress is refused, the operator is woken with whatever the skim found.
+"""
+
+from wakeline.rules.inputs import Entry
 from wakeline.rules.parse import checks, decoding
+from wakeline.rules.parse import task as task_keys
 from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.idle import signals
 from wakeline.rules.parse.idle.wording import says_only_thanks
-from wakeline.rules.parse.message import Message, Reading
-from wakeline.rules.parse.task import (
-    id_text,
-    known_state,
-    packed,
-    read_report,
-    status_text,
-    written_state,
-    written_task_id,
-)
-from wakeline.rules.refusal import Refusal
+from wakeline.rules.parse.message import Instruction, Invalid, Message, Noise, Parsed, Submission, Valid, fingerprint
+from wakeline.rules.refusal import Refusal, internal_error
 from wakeline.rules.roster import BROADCAST, Roster
 from wakeline_contracts.addresses import WORKER, canonical
 from wakeline_contracts.limits import MAX_ID_CHARS
-from wakeline_contracts.states import DISTRESS, State, parse_state
-
-_NO_CONTROL = Control()
-_NO_TASK: Document = {}
-_decode_control = msgspec.json.Decoder(Control).decode
-_encode = msgspec.json.Encoder().encode
+from wakeline_contracts.states import DISTRESS, parse_state
 
 
-def read(entry: Entry, roster: Roster) -> Reading:
-    reading, flat_fields = unread(entry)
-    control = reading.control
-    if control.look or control.resume or control.probe:
-        return reading
+def parse_all(entries: list[Entry], roster: Roster) -> list[Parsed]:
+    return [parse(entry, roster) for entry in entries]
+
+
+def parse(entry: Entry, roster: Roster) -> Parsed:
+    """Read one entry. The checks run in the order that docs/refusals.md lists, and the first that fails decides."""
+    submission = decoding.unpack(entry)
+    if isinstance(submission, Instruction):
+        return submission
+    replay = submission.control.replay
+    message = Message(sender="", id=replay.intake_id if replay else entry.id)
+    try:
+        document = _decode(entry, submission, message, roster)
+        _skim(document, submission, message, roster)
+        checks.check_ids(message, document)
+        if not message.has_state and (why := _filter_idle(document, submission, message, roster)):
+            return Noise(entry, submission, message, why)
+        _read_content(document, message)
+        checks.check_sender(document["from"], roster)
+        message.muted = _is_muted(document, message, roster)
+        _read_recipients(document, message, roster)
+        return Valid(entry, submission, message, fingerprint(message))
+    except Refusal as refusal:
+        return Invalid(entry, submission, message, refusal.with_traceback(None))
+    except Exception as bug:  # one bad entry must never stop those behind it
+        message.distress = message.distress or decoding.names_distress(submission.raw)
+        return Invalid(entry, submission, message, internal_error(), bug)
+
+
+def _decode(entry: Entry, submission: Submission, message: Message, roster: Roster) -> Document:
+    """Return the envelope as a JSON object. If it is none, or is too large, salvage what can be read and refuse it."""
     document: Document = {}
     try:
         if entry.oversize:
-            document = decoding.from_flat_fields(flat_fields) if flat_fields else decoding.opening_keys(reading.raw)
+            document = decoding.opening_keys(submission)
             raise decoding.oversized(entry.oversize)
-        document = decoding.from_flat_fields(flat_fields) if flat_fields else decoding.from_json_object(reading.raw)
+        document = decoding.document_of(submission)
         decoding.check_nesting(document)
-    except Refusal as unreadable:
-        refusal = decoding.oversized(entry.oversize) if entry.oversize else unreadable
-        _skim(document, reading, roster)
-        reading.message.distress |= control.outbox or decoding.names_distress(reading.raw)
-        reading.refusal = refusal.reason, refusal.detail
-        return reading
-    if control.sender:
-        document["from"] = control.sender
-    try:
-        _interpret(document, reading, roster)
-    except Refusal as invalid:
-        reading.refusal = invalid.reason, invalid.detail
-    return reading
+    except Refusal:
+        _skim(document, submission, message, roster)
+        # The author of an outbox has exited, and cannot be asked what a broken line meant.
+        if submission.control.outbox or decoding.names_distress(submission.raw):
+            message.distress = True
+        raise
+    if submission.control.sender:  # a token or an episode vouches for the sender, whatever the envelope claims
+        document["from"] = submission.control.sender
+    return document
 
 
-def unread(entry: Entry) -> tuple[Reading, dict[bytes, bytes] | None]:
-    """Return a reading of the entry's outside alone, and its fields if it has no `envelope`."""
-    if len(entry.fields) == 2 and entry.fields[0] == ENVELOPE_FIELD:
-        return Reading(entry, _NO_CONTROL, entry.fields[1], Message("", entry.id)), None
-    fields = dict(zip(entry.fields[::2], entry.fields[1::2], strict=True))
-    try:
-        control = _decode_control(fields.get(CONTROL_FIELD, b""))
-        del fields[CONTROL_FIELD]
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        control = _NO_CONTROL
-    message = Message("", control.replay.intake_id if control.replay else entry.id)
-    if ENVELOPE_FIELD in fields:
-        return Reading(entry, control, fields[ENVELOPE_FIELD], message), None
-    return Reading(entry, control, decoding.flat_fields_as_json(fields), message, flat=True), fields
-
-
-def _skim(document: Document, reading: Reading, roster: Roster) -> tuple[Document, Any, State | None]:
-    """Note what even a refusal needs, trusting no type. Returns the task, and its state as written and as meant."""
-    message, get = reading.message, document.get
-    if type(sender := reading.control.sender or get("from")) is str:
+def _skim(document: Document, submission: Submission, message: Message, roster: Roster) -> None:
+    """Note on `message` what even a refusal needs."""
+    sender = submission.control.sender or document.get("from")
+    if type(sender) is str:
         message.sender = roster.agent(sender) or canonical(sender) or ""
-    if message_id := id_text(get("messageId")):
+    # An id that is too long is kept just long enough for `check_ids` to refuse it.
+    if message_id := task_keys.id_text(document.get("messageId")):
         message.id = message_id[: MAX_ID_CHARS + 1]
-    if type(subject := get("subject")) is str:
+    if "inReplyTo" in document and (replied := task_keys.id_text(document["inReplyTo"])):
+        message.in_reply_to = replied[: MAX_ID_CHARS + 1]
+    if type(subject := document.get("subject")) is str:
         message.subject = subject
-    if type(body := get("body")) is str:
+    if type(body := document.get("body")) is str:
         message.body = body
-    if "inReplyTo" in document:
-        message.in_reply_to = (id_text(document["inReplyTo"]) or "")[: MAX_ID_CHARS + 1] or None
-    task = get("task")
-    if type(task) is not dict:
-        message.distress = task is not None and (_is_distress(task) or decoding.names_distress(reading.raw))
-        return _NO_TASK, None, None
-    written = written_state(task)
+
+    task = document.get("task")
+    if type(task) is dict:
+        _skim_task(task, message)
+    elif task is not None:
+        is_bare_state = type(task) is str and parse_state(task) in DISTRESS
+        message.distress = is_bare_state or decoding.names_distress(submission.raw)
+
+
+def _skim_task(task: Document, message: Message) -> None:
+    written = task_keys.written_state(task)
     state = parse_state(written) if type(written) is str else None
-    reading.stateful = state is not None or not (written is None or signals.means_idle(written))
-    message.distress = task.get("blocker") is not None or (state in DISTRESS if state else reading.stateful)
+    if state:
+        message.has_state = True
+        message.distress = state in DISTRESS
+    elif written is not None and not signals.means_idle(written):
+        # A state that we do not know, such as "stuck", may well be a cry for help.
+        message.has_state = message.distress = True
+    if task.get("blocker") is not None:
+        message.distress = True
     if "status" in task and not message.body.strip():
-        message.body = status_text(task)
-    message.task_id = written_task_id(task, message.body)
-    return task, written, state
+        message.body = task_keys.status_text(task)
+    message.task_id = task_keys.written_task_id(task, message.body)
 
 
-def _is_distress(task: Any) -> bool:
-    return type(task) is str and parse_state(task) in DISTRESS
-
-
-def _interpret(document: Document, reading: Reading, roster: Roster) -> None:
-    message = reading.message
-    task, written, state = _skim(document, reading, roster)
-    checks.check_ids(message, task)
-    written_to: Any = document.get("to")
-    to = roster.resolve(written_to) if type(written_to) is str else None
-    if not reading.stateful and _is_noise(document, reading, to, idle_state=written is not None):
-        return
-
-    extra = checks.check_types(document)
-    if priority := document.get("priority"):
-        message.priority = checks.priority(priority)
-    addressed = to is not None or bool(written_to and not written_to.isspace())
-    if reading.stateful:
-        message.report = read_report(task, state or known_state(written, "task.state"), message.body)
-    else:
-        checks.check_plain(task, message, addressed=addressed)
-        if task is not _NO_TASK:
-            extra["task"] = task
-    if extra:
-        message.extra = packed(extra)
-    if roster.agent(document["from"]) is None:
-        raise checks.unknown_sender(document["from"], roster)
-
-    if message.priority != "high" and not message.distress:
-        message.muted = (
-            message.priority == "low"
-            or document.get("wakeSuppressed") is True
-            or (message.sender != roster.operator and says_only_thanks(message.subject, message.body))
-        )
-    assignee = (task.get("assignee") or "").strip() if message.report else ""
-    if assignee and roster.resolve(assignee) == BROADCAST:  # outranks an unknown `to`
-        raise checks.broadcast("task.assignee", assignee)
-    if addressed and to != WORKER and not (to == BROADCAST and message.distress):
-        message.to = checks.recipient("to", written_to, message.sender, roster)
-    if assignee and message.report:
-        message.report.assignee = checks.recipient("task.assignee", assignee, message.sender, roster)
-    reading.fingerprint = xxh3_64_hexdigest(_encode(message))
-
-
-def _is_noise(document: Document, reading: Reading, to: str | None, *, idle_state: bool) -> bool:
-    """Apply the idle filter to a message with no real task state."""
-    message = reading.message
-    verdict = signals.classify(
-        document, message.subject.strip(), message.body.strip(), message.sender, idle_state=idle_state
-    )
+def _filter_idle(document: Document, submission: Submission, message: Message, roster: Roster) -> str | None:
+    """Return why a message with no task state is noise, if it is. Idle talk with words is refused, and so kept."""
+    verdict = signals.classify(document, message)
     if verdict == "trouble":
         message.distress = True
-    elif not message.distress and (verdict == "noise" or to == WORKER):
-        reading.dropped = (
-            f"{WORKER} reads no mail." if to == WORKER else "It is an idle signal with nothing else in it."
-        )
-    elif verdict == "advert" and not reading.control.replay:
+    elif not message.distress and _addressee(document, roster) == WORKER:
+        return f"{WORKER} reads no mail."
+    elif not message.distress and verdict == "noise":
+        return "It is an idle signal with nothing else in it."
+    elif verdict == "advert" and not submission.control.replay:  # a replay overrules the filter
         raise Refusal(
             "idle",
             "The message says only that its sender is idle or has room; "
             "just end the episode, because an agent is woken when it has work.",
         )
-    return reading.dropped is not None
+    return None
+
+
+def _read_content(document: Document, message: Message) -> None:
+    """Check every key's type, and read the priority, the task report and the keys that are only passed on."""
+    extra = checks.check_types(document)
+    if priority := document.get("priority"):
+        message.priority = checks.priority(priority)
+    task = document.get("task")
+    if message.has_state:
+        message.report = task_keys.read_report(document["task"], message.body)
+    else:
+        checks.check_plain(document, message)
+        if task is not None:
+            extra["task"] = task
+    if extra:
+        message.extra = task_keys.packed(extra)
+
+
+def _is_muted(document: Document, message: Message, roster: Roster) -> bool:
+    """Whether the message may wait for its recipient's next wake. Distress never does."""
+    if message.priority == "high" or message.distress:
+        return False
+    if message.priority == "low" or document.get("wakeSuppressed"):
+        return True
+    # The operator's "Thanks" may be an approval.
+    return message.sender != roster.operator and says_only_thanks(message.subject, message.body)
+
+
+def _read_recipients(document: Document, message: Message, roster: Roster) -> None:
+    assignee = ""
+    if message.report:
+        assignee = (document["task"].get("assignee") or "").strip()
+    if assignee and roster.resolve(assignee) == BROADCAST:  # this outranks an unknown `to`
+        raise checks.broadcast("task.assignee", assignee)
+
+    written = document.get("to")
+    if written and not written.isspace():
+        to = roster.resolve(written)
+        # A block that is shouted at everyone is still a block. It goes on as if it had no `to`.
+        if to != WORKER and not (to == BROADCAST and message.distress):
+            message.to = checks.recipient("to", written, message.sender, roster)
+    if assignee and message.report:
+        message.report.assignee = checks.recipient("task.assignee", assignee, message.sender, roster)
+
+
+def _addressee(document: Document, roster: Roster) -> str | None:
+    written = document.get("to")
+    return roster.resolve(written) if type(written) is str else None

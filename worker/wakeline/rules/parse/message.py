@@ -1,29 +1,31 @@
-"""A message with every spelling settled."""
+"""What parsing gives: a message in one spelling, and whether it may go on."""
 
 from msgspec import Raw, Struct
+from xxhash import xxh3_64_hexdigest
 
-from wakeline.rules.inputs import Control, Entry
-from wakeline.rules.records import NO_EXTRA, Blocker
+from wakeline.rules import records
+from wakeline.rules.inputs import Action, Control, Entry
+from wakeline.rules.records import NO_EXTRA
+from wakeline.rules.refusal import Refusal
+from wakeline.timestamps import Microstamp, Timestamp
+from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Priority
-from wakeline_contracts.receipt import Reason
-from wakeline_contracts.states import State
+from wakeline_contracts.states import TaskState
 
 
-class Report(Struct, array_like=True, gc=False):
+class Report(Struct, gc=False):
     """What a message says of a task."""
 
-    state: State
+    state: TaskState
     assignee: str | None = None
-    blocker: Blocker | None = None
-    expected_state: State | None = None
-    expires_at: int | None = None
-    stamp: int | None = None
+    blocker: Blocker | None = None  # for a waiting or failed state; its summary is empty if none was given
+    expected_state: TaskState | None = None
+    expires_at: Timestamp | None = None
+    stamp: Microstamp | None = None
     extra: Raw = NO_EXTRA
 
 
-class Message(Struct, array_like=True, gc=False):
-    """Every field is content: two messages are duplicates when all are equal."""
-
+class Message(Struct, gc=False):
     sender: str  # empty if unknown
     id: str
     to: str | None = None
@@ -31,22 +33,74 @@ class Message(Struct, array_like=True, gc=False):
     body: str = ""
     priority: Priority = "normal"
     muted: bool = False
-    distress: bool = False
+    distress: bool = False  # it says that its sender is stuck, well or badly
     task_id: str | None = None  # as written; it may also follow from `in_reply_to`
     in_reply_to: str | None = None
+    has_state: bool = False  # it names a task state, valid or not
     report: Report | None = None
     extra: Raw = NO_EXTRA
 
+    @property
+    def default_task_id(self) -> str:
+        return f"{self.sender}/{self.id}"
 
-class Reading(Struct, gc=False):
-    """All that can be known of an intake entry without looking at stored data."""
 
-    entry: Entry
+class Submission(Struct, gc=False):
+    """An envelope as it was sent."""
+
     control: Control
     raw: bytes  # what a dead letter would keep
+    flat_fields: dict[bytes, bytes] | None = None  # if the entry had no `envelope` field
+
+
+class ParsedMessage(Struct):
+    entry: Entry
+    submission: Submission
     message: Message  # as much as could be read
-    fingerprint: str = ""  # empty unless it is a valid envelope
-    stateful: bool = False  # it has a task state, valid or not
-    flat: bool = False
-    dropped: str | None = None  # why it is noise
-    refusal: tuple[Reason, str] | None = None
+
+
+class Valid(ParsedMessage):
+    fingerprint: str
+
+
+class Noise(ParsedMessage):
+    """An idle signal with nothing in it. It is counted and dropped."""
+
+    why: str
+
+
+class Invalid(ParsedMessage):
+    refusal: Refusal
+    bug: Exception | None = None  # if the parser itself failed
+
+
+class Instruction(Struct):
+    """An entry with no message, from one of Wakeline's own processes."""
+
+    entry: Entry
+    action: Action
+    agent: str
+
+
+Parsed = Valid | Noise | Invalid | Instruction
+
+
+def fingerprint(message: Message) -> str:
+    """Hash all that a message says. Two messages with the same fingerprint are duplicates.
+
+    Fingerprints are stored in receipts, so a message must keep its fingerprint from one release to the next.
+    """
+    said_of_task = None
+    if report := message.report:
+        blocker = None
+        if report.blocker:
+            blocker = report.blocker.model_dump() | {"summary": report.blocker.summary or None}
+        said_of_task = (
+            report.state, report.assignee, blocker, report.expected_state, report.expires_at, report.stamp,
+            report.extra,
+        )  # fmt: skip
+    content = (
+        message.sender, message.id, message.to, message.subject, message.body, message.priority, message.muted,
+        message.distress, message.task_id, message.in_reply_to, said_of_task, message.extra,
+    )  # fmt: skip
+    return xxh3_64_hexdigest(records.encode(content))

@@ -6,12 +6,13 @@ from msgspec import Raw, json
 
 from wakeline.rules.parse.labels import labelled_values
 from wakeline.rules.parse.message import Report
-from wakeline.rules.records import NO_EXTRA, Blocker
+from wakeline.rules.records import NO_EXTRA
 from wakeline.rules.refusal import Refusal
 from wakeline.text import cite
 from wakeline.timestamps import parse_micros
-from wakeline_contracts.envelope import BlockerReport, TaskReport
-from wakeline_contracts.states import DISTRESS, STATES, State, parse_state
+from wakeline_contracts.blocker import Blocker, BlockerReport
+from wakeline_contracts.envelope import TaskReport
+from wakeline_contracts.states import DISTRESS, STATES, TaskState, parse_state
 
 _TASK_KEYS, _BLOCKER_KEYS = TaskReport.known_keys(), BlockerReport.known_keys()
 _ALREADY_READ = frozenset({"id", "taskId", "state", "assignee"})
@@ -28,8 +29,11 @@ def id_text(value: Any) -> str | None:
 
 
 def task_id_text(value: Any) -> str | None:
+    """Like `id_text`, without a leading `#`."""
     text = id_text(value)
-    return (text[1:].lstrip() or None) if text and text[0] == "#" else text
+    if text and text[0] == "#":
+        return text[1:].lstrip() or None
+    return text
 
 
 def written_state(task: dict[str, Any]) -> Any:
@@ -49,34 +53,37 @@ def written_task_id(task: dict[str, Any], body: str) -> str | None:
 
 def status_text(task: dict[str, Any]) -> str:
     """Return the text of A2A's `status.message`."""
+    if "status" not in task:
+        return ""
     return "\n".join(part["text"] for part in _status_parts(task) if _is_text(part)).strip()
 
 
-def packed(extra: dict[str, Any] | None) -> Raw:
+def packed(extra: dict[str, Any]) -> Raw:
     """Encode unknown keys once. Bytes also take far less memory than the objects do."""
-    kept = extra and {key: value for key, value in extra.items() if value is not None}
+    kept = {key: value for key, value in extra.items() if value is not None}
     return Raw(json.encode(kept, order="sorted")) if kept else NO_EXTRA
 
 
-def known_state(text: str, key: str) -> State:
+def _known_state(text: str, key: str) -> TaskState:
     if state := parse_state(text):
         return state
     raise Refusal("invalid-envelope", f"`{key}` is {cite(text)}, which is no state; use one of {', '.join(STATES)}.")
 
 
-def unknown_keys(written: dict[str, Any], known: frozenset[str]) -> dict[str, Any]:
+def _unknown_keys(written: dict[str, Any], known: frozenset[str]) -> dict[str, Any]:
     return {key: value for key, value in written.items() if key not in known}
 
 
-def read_report(task: dict[str, Any], state: State, body: str) -> Report:
-    """`task` has passed the check of types."""
+def read_report(task: dict[str, Any], body: str) -> Report:
+    """`task` names a state, and has passed the check of types."""
+    state = _known_state(written_state(task), "task.state")
     report = Report(state)
     if state in DISTRESS:
-        report.blocker = _blocker(task.get("blocker") or {}, body, status_text(task) if "status" in task else "")
+        report.blocker = _blocker(task.get("blocker") or {}, body, status_text(task))
     if _ALREADY_READ.issuperset(task):
         return report
     if expected := task.get("expectedState") or task.get("expectedCurrentState"):
-        report.expected_state = known_state(expected, "task.expectedState")
+        report.expected_state = _known_state(expected, "task.expectedState")
     if deadline := task.get("expiresAt"):
         report.expires_at = min(max(_micros(deadline, "task.expiresAt") // 1000, 0), _LATEST_TIME)
     if type(status := task.get("status")) is dict and (stamp := status.get("timestamp")):
@@ -85,23 +92,29 @@ def read_report(task: dict[str, Any], state: State, body: str) -> Report:
     return report
 
 
-def _blocker(given: dict[str, Any], body: str, said: str) -> Blocker:
-    lines, waiting_on = labelled_values(body), given.get("waitingOn")
+def _blocker(given: dict[str, Any], body: str, status: str) -> Blocker:
+    """Take each field from the blocker itself, or else from a labelled line, or else from A2A's status message."""
+    lines = labelled_values(body)
+    waiting_on = [task_id for written in given.get("waitingOn") or () if (task_id := task_id_text(written))]
     return Blocker(
-        _filled(given.get("summary")) or lines.get("summary") or said or None,
-        _filled(given.get("requestedInput")) or lines.get("requested_input") or said or None,
-        _filled(given.get("retry")) or lines.get("retry"),
-        _filled(given.get("artifactLink")) or lines.get("artifact_link"),
-        list(dict.fromkeys(filter(None, map(task_id_text, waiting_on)))) if waiting_on else [],
+        summary=_filled(given.get("summary")) or lines.get("summary") or status,
+        requested_input=_filled(given.get("requestedInput")) or lines.get("requested_input") or status or None,
+        retry=_filled(given.get("retry")) or lines.get("retry"),
+        artifact_link=_filled(given.get("artifactLink")) or lines.get("artifact_link"),
+        waiting_on=list(dict.fromkeys(waiting_on)),
     )
 
 
-def _unread_keys(task: dict[str, Any], state: State) -> dict[str, Any]:
+def _unread_keys(task: dict[str, Any], state: TaskState) -> dict[str, Any]:
     """Whatever the ping would not otherwise carry."""
-    extra = unknown_keys(task, _TASK_KEYS)
-    if blocker := task.get("blocker"):
-        extra["blocker"] = (unknown_keys(blocker, _BLOCKER_KEYS) or None) if state in DISTRESS else blocker
-    if (status := task.get("status")) and (type(status) is str or not all(map(_is_text, _status_parts(task)))):
+    extra = _unknown_keys(task, _TASK_KEYS)
+    blocker = task.get("blocker") or {}
+    if state in DISTRESS:  # its known keys are in the ping's own `blocker`
+        blocker = _unknown_keys(blocker, _BLOCKER_KEYS)
+    if blocker:
+        extra["blocker"] = blocker
+    status = task.get("status")
+    if status and (type(status) is str or not all(map(_is_text, _status_parts(task)))):
         extra["status"] = status
     return extra
 

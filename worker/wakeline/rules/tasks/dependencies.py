@@ -3,64 +3,67 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
-from wakeline.rules.delivery.pings import notice
-from wakeline.rules.records import Block, Blocker, Task
-from wakeline.rules.state import Ledger
-from wakeline.rules.tasks.history import blocker_of, save
-from wakeline.text import cite, clip
+from wakeline.rules.delivery import alerts, pings
+from wakeline.rules.effects import Effects
+from wakeline.rules.records import Block, Task
+from wakeline.rules.state import State
+from wakeline.rules.tasks import history
+from wakeline.text import cite
+from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.states import ACTIVE, TERMINAL
 
 
-def start_waiting(ledger: Ledger, task: Task, block: Block, blocker: Blocker) -> None:
-    ledger.tasks[task.id] = task
+def start_waiting(state: State, effects: Effects, task: Task, block: Block, blocker: Blocker) -> None:
     for other_id in blocker.waiting_on:
-        other = ledger.tasks[other_id]
-        if other is None or other.state not in TERMINAL:
+        other = state.tasks.get(other_id)
+        if other is None or other.state not in TERMINAL:  # a task that does not exist may yet be assigned
             block.pending.append(other_id)
-            waiters = ledger.dependants[other_id] or set()
+            waiters = state.dependants.get(other_id) or set()
             waiters.add(task.id)
-            ledger.dependants.put(other_id, waiters)
+            state.dependants.put(other_id, waiters)
     if not block.pending:
-        _unblock(ledger, task, block)
-    elif cycle := _cycle_through(ledger, task.id):
-        _report_deadlock(ledger, task, blocker, cycle)
+        _unblock(state, effects, task, block)
+    elif cycle := _cycle_through(state, task.id):
+        _report_deadlock(state, effects, task, blocker, cycle)
 
 
-def stop_waiting(ledger: Ledger, task: Task, block: Block) -> None:
+def stop_waiting(state: State, effects: Effects, task: Task, block: Block) -> None:
     for ping_id in block.deadlocks:
-        ledger.deadlocks[ping_id] = None
+        effects.unlist_deadlock(ping_id)
     for other_id in block.pending:
-        waiters = ledger.dependants[other_id] or set()
+        waiters = state.dependants.get(other_id) or set()
         waiters.discard(task.id)
-        ledger.dependants.put(other_id, waiters or None)
+        if not waiters:
+            state.dependants.delete(other_id)
 
 
-def release_dependants(ledger: Ledger, ended: Task) -> None:
-    waiters = ledger.dependants[ended.id]
+def release_dependants(state: State, effects: Effects, ended: Task) -> None:
+    waiters = state.dependants.get(ended.id)
     if not waiters:
         return
-    ledger.tasks[ended.id] = ended
-    ledger.dependants.put(ended.id, None)
-    for task in filter(None, (ledger.tasks[task_id] for task_id in sorted(waiters))):
-        if task.block and ended.id in task.block.pending:
+    state.dependants.delete(ended.id)
+    for task_id in sorted(waiters):
+        task = state.tasks.get(task_id)
+        if task and task.block and ended.id in task.block.pending:
             task.block.pending.remove(ended.id)
             if not task.block.pending:
-                _unblock(ledger, task, task.block)
-            save(ledger, task)
+                _unblock(state, effects, task, task.block)
 
 
-def waits_only_on_active_work(ledger: Ledger, block: Block) -> bool:
-    others = (ledger.tasks[other_id] for other_id in block.pending)
-    return bool(block.pending) and all(other and other.state in ACTIVE for other in others)
+def waits_only_on_active_work(state: State, block: Block) -> bool:
+    others = [state.tasks.get(other_id) for other_id in block.pending]
+    return bool(others) and all(other and other.state in ACTIVE for other in others)
 
 
-def _unblock(ledger: Ledger, task: Task, block: Block) -> None:
-    blocker = blocker_of(ledger, task)
-    others = {other_id: ledger.tasks[other_id] for other_id in (blocker.waiting_on if blocker else ())}
-    endings = {other_id: other.state if other else "ended long ago" for other_id, other in others.items()}
-    ping = notice(
-        ledger,
-        task.assignee,
+def _unblock(state: State, effects: Effects, task: Task, block: Block) -> None:
+    """Wake the assignee. The task stays blocked until it moves: how the others ended may matter."""
+    blocker = history.blocker_of(state, task.id, block)
+    endings = {}
+    for other_id in blocker.waiting_on if blocker else ():
+        other = state.tasks.get(other_id)
+        endings[other_id] = other.state if other else "ended long ago"
+    content = pings.notice(
+        state.at,
         "unblocked",
         f"All that task {cite(task.id)} was waiting on has ended",
         "\n".join(f"Task {cite(other_id)}: {ending}" for other_id, ending in endings.items()),
@@ -69,39 +72,28 @@ def _unblock(ledger: Ledger, task: Task, block: Block) -> None:
         blocker=blocker,
         extra={"ended": endings},
     )
-    block.pings.append(ping)
+    block.pings.append(effects.ping(task.assignee, content, wake=True))
 
 
-def _report_deadlock(ledger: Ledger, task: Task, blocker: Blocker, cycle: list[str]) -> None:
-    ping = notice(
-        ledger,
-        ledger.operator,
-        "deadlock",
-        f"Deadlock: {clip(' → '.join([*cycle, task.id]), 300)}",
-        "Each of these tasks waits on the next. Answer or cancel one of them.",
-        priority="high",
-        task=task,
-        blocker=blocker,
-        extra={"cycle": cycle},
-    )
-    ledger.deadlocks[ping[1]] = cycle
+def _report_deadlock(state: State, effects: Effects, task: Task, blocker: Blocker, cycle: list[str]) -> None:
+    ping = alerts.deadlock(state, effects, task, blocker, cycle)
     # Whichever member moves breaks the cycle, and withdraws the ping.
-    for member in filter(None, (ledger.tasks[task_id] for task_id in cycle)):
-        if member.block:
+    for task_id in cycle:
+        member = state.tasks.get(task_id)
+        if member and member.block:
             member.block.pings.append(ping)
-            member.block.deadlocks.append(ping[1])
-            save(ledger, member)
+            member.block.deadlocks.append(ping.id)
 
 
-def _cycle_through(ledger: Ledger, task_id: str) -> list[str] | None:
+def _cycle_through(state: State, task_id: str) -> list[str] | None:
     """Search along the waits and against them in step: either one alone is quadratic on a growing chain."""
 
     def waits_on(name: str) -> Iterable[str]:
-        task = ledger.tasks[name]
+        task = state.tasks.get(name)
         return task.block.pending if task and task.block else ()
 
     forward = _search(task_id, waits_on)
-    backward = _search(task_id, lambda name: sorted(ledger.dependants[name] or ()))
+    backward = _search(task_id, lambda name: sorted(state.dependants.get(name) or ()))
     for ahead, behind in zip(forward, backward, strict=False):
         if ahead:
             return ahead

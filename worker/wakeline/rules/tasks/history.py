@@ -1,19 +1,14 @@
-"""Keeps a task's record, history and timer in step."""
-
-from heapq import heappush
+"""A task's history: every message that had a state for it."""
 
 from wakeline.rules.parse.message import Message
-from wakeline.rules.records import NO_EXTRA, Blocker, HistoryEntry, Task
-from wakeline.rules.state import Ledger, history_key
-from wakeline.timestamps import ms
-from wakeline_contracts.states import TERMINAL
-
-TASK_TIMER = "task:"
+from wakeline.rules.records import NO_EXTRA, Block, HistoryEntry, Task, history_id
+from wakeline.rules.state import State
+from wakeline_contracts.blocker import Blocker
 
 
-def remember(ledger: Ledger, task: Task, kind: str, message: Message, blocker: Blocker | None = None) -> None:
+def append(state: State, task: Task, kind: str, message: Message, blocker: Blocker | None = None) -> None:
     entry = HistoryEntry(
-        ledger.at,
+        state.at,
         kind,
         task.state,
         message.sender,
@@ -25,42 +20,22 @@ def remember(ledger: Ledger, task: Task, kind: str, message: Message, blocker: B
         message.extra,
         message.report.extra if message.report else NO_EXTRA,
     )
-    ledger.history.put(history_key(task.id, task.entries), entry)
+    state.history.put(history_id(task.id, task.entries), entry)
     task.entries += 1
 
 
-def save(ledger: Ledger, task: Task) -> None:
-    """Store the task and derive its one timer from it, so that no timer can outlive its reason."""
-    ledger.tasks.put(task.id, task)
-    due: int | None
-    if task.state in TERMINAL:
-        due = task.since + ms(ledger.timing.keep_tasks)
-    else:
-        due = task.block.remind_at if task.block else task.silent_at
-        if task.expires_at is not None and (due is None or task.expires_at < due):
-            due = max(task.expires_at, ledger.at)
-    ledger.timers[TASK_TIMER + task.id] = due
-    if due is not None and due <= ledger.now:
-        heappush(ledger.due_timers, (due, TASK_TIMER + task.id))
-
-
-def blocker_of(ledger: Ledger, task: Task) -> Blocker | None:
-    if task.block is None:
+def blocker_of(state: State, task_id: str, block: Block | None) -> Blocker | None:
+    """Return a block's blocker. A large one is kept only in the history, so that the task's record stays small."""
+    if block is None:
         return None
-    if task.block.blocker:
-        return task.block.blocker
-    entry = ledger.history[history_key(task.id, task.block.entry)]
+    if block.blocker:
+        return block.blocker
+    entry = state.history.get(history_id(task_id, block.entry))
     return entry.blocker if entry else None
 
 
-def hear(ledger: Ledger, task: Task) -> None:
-    """The assignee has spoken."""
-    task.heard_at = ledger.at
-    restart_silence(ledger, task)
-
-
-def restart_silence(ledger: Ledger, task: Task) -> None:
-    # Counted from delivery: while a message sat in intake, its assignee could not have acted on it.
-    task.silent_at = ledger.now + ledger.silence
-    if task.stall_pings:
-        ledger.withdraw(task.stall_pings)
+def forget(state: State, task: Task) -> None:
+    """Delete a task with its history."""
+    state.tasks.delete(task.id)
+    for index in range(task.entries):
+        state.history.delete(history_id(task.id, index))

@@ -1,173 +1,228 @@
-"""What a message with a task state does to its task."""
+"""Step 3 of a message's path: what a message with a task state does to its task, and who hears of it.
 
-from msgspec.structs import astuple, replace
+The message comes from `rules/parse/envelope.py`. Its pings go on agents' queues, and `rules/pacing/schedule.py` decides
+when a waking one starts an episode.
 
-from wakeline.rules.delivery.dead_letters import mend
-from wakeline.rules.delivery.pings import ROUTES, Event, announce
+The transition table, in `wakeline_contracts.transitions`, has a row for each move: from which states, to which, and by
+whom. `classify` finds a report's row or refuses the report, and changes nothing. `make_move` then does what all moves
+share, and calls the row's own function below, which says who is told.
+
+A wake costs a model turn, so each move wakes only those who can act on it. Others who should know get a *quiet* ping,
+which waits for their next wake. The sender already knows what it said: `recipients` leaves it out, whatever its role.
+
+Nothing here touches Redis. Records change in `state` and pings gather in `effects`, for the loop to commit together.
+"""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from wakeline.rules.delivery import dead_letters, pings
+from wakeline.rules.delivery.pings import Recipients, recipients
+from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
-from wakeline.rules.records import Blocker, StoredReceipt, Task
-from wakeline.rules.state import Ledger
-from wakeline.rules.tasks import blocks, permissions
-from wakeline.rules.tasks.dependencies import release_dependants, start_waiting
-from wakeline.rules.tasks.history import blocker_of, hear, remember, restart_silence, save
-from wakeline.rules.tasks.mail import check_room
+from wakeline.rules.records import Block, PingRef, StoredReceipt, Task
+from wakeline.rules.state import State
+from wakeline.rules.tasks import blocks, dependencies, history, permissions, repeats, silence
 from wakeline.text import clip
-from wakeline_contracts.states import ACTIVE, DISTRESS, STATES, TERMINAL, WAITING, State
+from wakeline_contracts.blocker import Blocker
+from wakeline_contracts.ping import Kind
+from wakeline_contracts.states import DISTRESS, STATES, TaskState
+from wakeline_contracts.transitions import MOVES, MoveName, Transition
 
-_EVENTS: dict[State, Event] = {
-    "submitted": "assign",
-    "working": "progress",
-    "input-required": "block",
-    "auth-required": "block",
-    "blocked": "block",
-    "completed": "complete",
-    "failed": "fail",
-    "canceled": "cancel",
-    "rejected": "reject",
-    "expired": "expire",
-}
-_BITS = {state: 1 << index for index, state in enumerate(STATES)}
 _LONGEST_SUBJECT = 200
+_STATE_BITS = {state: 1 << index for index, state in enumerate(STATES)}
 
 
-def handle_report(ledger: Ledger, message: Message, report: Report, task_id: str, fate: StoredReceipt) -> None:
-    """Apply the report, or raise Refusal with nothing changed."""
-    task = ledger.tasks[task_id]
+class Move(Struct, gc=False):
+    """A move that is allowed, while it is being made."""
+
+    task: Task
+    message: Message
+    report: Report
+    receipt: StoredReceipt
+    prior: TaskState | None  # None if the task is new
+    ended_block: Block | None = None
+
+
+def handle_report(
+    state: State, effects: Effects, message: Message, report: Report, task_id: str, receipt: StoredReceipt
+) -> None:
+    """Apply a report to its task, or raise Refusal with nothing changed."""
+    task = state.tasks.get(task_id)
+    row = classify(state, task, task_id, message, report)
+    prior = task.state if task else None
     if task is None:
-        permissions.check_start(task_id, report)
-        _check_blocker(report)
-        task = _new_task(ledger, message, report, task_id)
-        _accept(ledger, task, message, report, None, fate)
-        return
+        task = _new_task(state, task_id, message, report)
 
-    permissions.check_freshness(task, message.sender, report)
-    if report.state == task.state and not (permissions.hands_over(task, report) and task.state in ACTIVE):
-        permissions.check_role(task, message.sender, permissions.PARTIES, ledger.operator, report.state)
-        if not _is_new_block(ledger, task, message, report):
-            _repeat(ledger, task, message, report, fate)
-            return
-    elif _answers_earlier_block(task, message, report):
-        permissions.check_role(task, message.sender, permissions.PARTIES, ledger.operator, report.state)
-        _repeat(ledger, task, message, report, fate)
-        return
-    permissions.check_move(task, message, report, ledger.operator)
-    _check_blocker(report)
-    _accept(ledger, task, message, report, task.state, fate)
-
-
-def move(
-    ledger: Ledger, task: Task, message: Message, report: Report, prior: State | None, fate: StoredReceipt
-) -> None:
-    """Make a move that is known to be allowed."""
-    state, former = report.state, None
-    event = "answer" if task.block and state == "working" else _EVENTS[state]
-    blocker = blocker_of(ledger, task) if event == "answer" else report.blocker
-    ledger.tasks_before.setdefault(task.id, prior and (prior, task.assignee))
-
-    if task.block:
-        blocks.end(ledger, task, task.block)
-    if prior and state == "submitted" and report.assignee:
-        former, task.assignee = task.assignee, report.assignee
-    if former or (state in TERMINAL and message.sender != task.assignee):
-        ledger.withdraw(task.work_pings)
-    if prior and not task.states_seen & _BITS[state]:
-        ledger.progress[message.sender] = ledger.at
-    task.state, task.since = state, ledger.at
-    task.states_seen |= _BITS[state]
-    restart_silence(ledger, task)
-
-    block = blocks.begin(ledger, task, message, blocker) if blocker and state in WAITING else None
-    pings = announce(ledger, event, message, fate, task, prior, blocker, former)
-    remember(ledger, task, ROUTES[event].kind, message, report.blocker)
-    if block and blocker:
-        block.pings = pings
-        if blocker.waiting_on:
-            start_waiting(ledger, task, block, blocker)
-    elif event in ("assign", "answer"):
-        task.work_pings = (task.work_pings + pings)[-blocks.REMEMBERED :]
-    elif state in TERMINAL:
-        task.work_pings, task.earlier_blocks, task.silent_at = [], [], None
-        release_dependants(ledger, task)
-    save(ledger, task)
-
-
-def _accept(
-    ledger: Ledger, task: Task, message: Message, report: Report, prior: State | None, fate: StoredReceipt
-) -> None:
-    if message.sender == task.assignee:
-        task.heard_at = ledger.at
-    if report.expires_at is not None:
-        task.expires_at = report.expires_at
-    if report.stamp is not None:
-        _stamp(task, message.sender, report.stamp)
-    mend(ledger, message.sender, task.id, distress=report.state in DISTRESS)
-    move(ledger, task, message, report, prior, fate)
-
-
-def _new_task(ledger: Ledger, message: Message, report: Report, task_id: str) -> Task:
-    assignee = report.assignee or (message.to if report.state == "submitted" else None) or message.sender
-    subject = clip(message.subject, _LONGEST_SUBJECT) or message.body[:80].partition("\n")[0]
-    return Task(task_id, report.state, message.sender, assignee, subject, ledger.at)
-
-
-def _repeat(ledger: Ledger, task: Task, message: Message, report: Report, fate: StoredReceipt) -> None:
-    """Deliver a report that moves nothing."""
-    own = message.sender == task.assignee
-    same_block = task.block if own and report.state == task.state else None
-    if same_block and message.to and message.to not in (message.sender, *(agent for agent, _ in same_block.pings)):
-        blocks.ask(task, message)
-        same_block.pings += announce(ledger, "ask", message, fate, task, task.state, blocker_of(ledger, task))
-        remember(ledger, task, "blocked", message)
+    if row is None:
+        repeats.deliver(state, effects, task, message, report, receipt)
     else:
-        late = _answers_earlier_block(task, message, report) and not own
-        to = task.assignee if late else message.to or (task.originator if own else task.assignee)
-        mail = replace(
-            message,
-            to=to if to != message.sender or message.to else None,
-            muted=message.muted or (own and message.priority != "high"),
-        )
-        check_room(ledger, mail)
-        announce(ledger, "mail", mail, fate, task, task.state, report.blocker if _is_given(report.blocker) else None)
-        remember(ledger, task, "message", mail, report.blocker if _is_given(report.blocker) else None)
-    if same_block:
-        blocks.name(same_block, message.id)
-        mend(ledger, message.sender, task.id, distress=_is_given(report.blocker))
-    if own:
-        hear(ledger, task)
-    if report.expires_at is not None and message.sender in (task.originator, ledger.operator):
-        task.expires_at = report.expires_at
+        if report.expires_at is not None:
+            task.expires_at = report.expires_at
+        # The sender has now said it properly, so its earlier refused tries on this task are stale.
+        dead_letters.withdraw_refusals(state, effects, message.sender, task_id, distress_too=report.state in DISTRESS)
+        make_move(state, effects, row, Move(task, message, report, receipt, prior))
     if report.stamp is not None:
-        _stamp(task, message.sender, report.stamp)
-    save(ledger, task)
+        task.stamps = (task.stamps or {}) | {message.sender: report.stamp}
 
 
-def _is_new_block(ledger: Ledger, task: Task, message: Message, report: Report) -> bool:
-    """Whether a repeat of a waiting state says anything that the present blocker does not."""
-    if not (task.block and report.blocker and message.sender in (task.assignee, ledger.operator)):
-        return False
-    present = blocker_of(ledger, task)
-    if present is None or (report.blocker.summary and report.blocker.requested_input):
-        return report.blocker != present
-    return any(new and new != old for new, old in zip(astuple(report.blocker), astuple(present), strict=True))
+def classify(state: State, task: Task | None, task_id: str, message: Message, report: Report) -> Transition | None:
+    """Return the table's row for a report, or None if it only repeats how things stand. Raises Refusal."""
+    if task is None:
+        row = permissions.first_move(task_id, report)
+    else:
+        permissions.check_freshness(task, message.sender, report)
+        if repeats.moves_nothing(state, task, message, report):
+            permissions.check_party(task, message.sender, state.operator, report.state)
+            return None
+        row = permissions.next_move(task, message.sender, state.operator, report)
+    permissions.check_blocker(report)
+    return row
 
 
-def _answers_earlier_block(task: Task, message: Message, report: Report) -> bool:
-    return (
-        message.in_reply_to in task.earlier_blocks
-        and report.state == "working"
-        and not (task.state == "submitted" and message.sender == task.assignee)
-        and not (task.block and message.in_reply_to in task.block.message_ids)
-    )
+def make_move(state: State, effects: Effects, row: Transition, move: Move) -> None:
+    task, sender, target = move.task, move.message.sender, move.report.state
+    # Any move ends the present block. That withdraws its pings, so nobody is woken for a question that is gone.
+    if task.block:
+        move.ended_block = blocks.end(state, effects, task, task.block)
+    # Only a state that the task has never been in counts as progress, or a loop of two states would.
+    if move.prior and not task.states_seen & _STATE_BITS[target]:
+        effects.note_progress(sender, state.at)
+    if sender == task.assignee:
+        task.heard_at = state.at
+    task.state, task.since = target, state.at
+    task.states_seen |= _STATE_BITS[target]
+    silence.restart(state, effects, task)
+    _MOVES[row.name](state, effects, move)
 
 
-def _check_blocker(report: Report) -> None:
-    if report.blocker:
-        permissions.check_blocker(report.blocker, report.state)
+def _assign(state: State, effects: Effects, move: Move, former: str | None = None) -> None:
+    task, message = move.task, move.message
+    told = recipients(message, wake=[task.assignee], quiet=[task.originator, former, message.to])
+    _keep_work_pings(task, _announce(state, effects, move, "assigned", told))
 
 
-def _is_given(blocker: Blocker | None) -> bool:
-    return blocker is not None and bool(blocker.summary)
+def _hand_over(state: State, effects: Effects, move: Move) -> None:
+    task = move.task
+    former = task.assignee
+    task.assignee = move.report.assignee or former
+    effects.withdraw(task.work_pings)
+    task.work_pings = []
+    _assign(state, effects, move, former)
 
 
-def _stamp(task: Task, sender: str, stamp: int) -> None:
-    task.stamps = (task.stamps or {}) | {sender: stamp}
+def _first_report(state: State, effects: Effects, move: Move) -> None:
+    """An agent speaks of work that nobody assigned through Wakeline. It goes on as if someone had."""
+    row = MOVES["submitted", move.report.state]
+    _MOVES[row.name](state, effects, move)
+
+
+def _start(state: State, effects: Effects, move: Move) -> None:
+    told = recipients(move.message, wake=[move.task.assignee], quiet=[move.message.to])
+    _announce(state, effects, move, "progress", told)
+
+
+def _block(state: State, effects: Effects, move: Move) -> None:
+    """The operator is always woken, since whoever was asked may never answer, and no block may be silent."""
+    task, message, blocker = move.task, move.message, move.report.blocker
+    assert blocker is not None  # `classify` has checked it
+    block = blocks.begin(state, task, message, blocker)
+    told = _tell_of_distress(move, wake=[state.operator, message.to])
+    block.pings = _announce(state, effects, move, "blocked", told, blocker)
+    if blocker.waiting_on:
+        dependencies.start_waiting(state, effects, task, block, blocker)
+
+
+def _answer(state: State, effects: Effects, move: Move) -> None:
+    """The assignee gets its own question back with the answer, because it remembers nothing."""
+    task, message = move.task, move.message
+    question = history.blocker_of(state, task.id, move.ended_block)
+    told = recipients(message, wake=[task.assignee], quiet=[message.to])
+    _keep_work_pings(task, _announce(state, effects, move, "resumed", told, question))
+
+
+def _finish(state: State, effects: Effects, move: Move) -> None:
+    task, message = move.task, move.message
+    if task.state == "failed":
+        told = _tell_of_distress(move, wake=[state.operator, task.originator, message.to])
+        _announce(state, effects, move, "failed", told, move.report.blocker)
+    elif task.state == "completed" and message.muted:
+        told = recipients(message, quiet=[task.originator, message.to, task.assignee])
+        _announce(state, effects, move, "closed", told)
+    else:
+        told = recipients(message, wake=[task.originator, message.to], quiet=[task.assignee])
+        _announce(state, effects, move, "closed", told)
+    _close(state, effects, move)
+
+
+def _cancel(state: State, effects: Effects, move: Move) -> None:
+    task, message = move.task, move.message
+    told = recipients(message, wake=[task.originator], quiet=[task.assignee, message.to])
+    _announce(state, effects, move, "closed", told)
+    _close(state, effects, move)
+
+
+def _expire(state: State, effects: Effects, move: Move) -> None:
+    task = move.task
+    told = recipients(move.message, wake=[task.originator, state.operator], quiet=[task.assignee])
+    _announce(state, effects, move, "closed", told)
+    _close(state, effects, move)
+
+
+_MOVES: dict[MoveName, Callable[[State, Effects, Move], None]] = {
+    "assign": _assign,
+    "hand over": _hand_over,
+    "first report": _first_report,
+    "start": _start,
+    "block": _block,
+    "answer": _answer,
+    "finish": _finish,
+    "cancel": _cancel,
+    "expire": _expire,
+}
+
+
+def _tell_of_distress(move: Move, wake: list[str | None]) -> Recipients:
+    """Waking the author of a block would only have it find that it is still stuck.
+
+    It gets a quiet copy instead, so that its next episode knows where it stopped. If someone else reports the block,
+    it is news to the assignee, who is woken.
+    """
+    assignee = move.task.assignee
+    told = recipients(move.message, wake=[assignee, *wake])
+    if move.message.sender == assignee:
+        told[assignee] = False
+    return told
+
+
+def _announce(
+    state: State, effects: Effects, move: Move, kind: Kind, told: Recipients, blocker: Blocker | None = None
+) -> list[PingRef]:
+    """Add the message to the task's history, which keeps it even if its pings are withdrawn, and send those."""
+    history.append(state, move.task, kind, move.message, move.report.blocker)
+    content = pings.of_message(state.at, kind, move.message, move.task, move.prior, blocker)
+    return pings.send(effects, content, told, move.receipt)
+
+
+def _keep_work_pings(task: Task, sent: list[PingRef]) -> None:
+    """Remember the pings that ask for work, to withdraw them if the work is taken away."""
+    task.work_pings = (task.work_pings + sent)[-blocks.REMEMBERED :]
+
+
+def _close(state: State, effects: Effects, move: Move) -> None:
+    task = move.task
+    if move.message.sender != task.assignee:
+        effects.withdraw(task.work_pings)
+    task.work_pings, task.earlier_blocks, task.silent_at = [], [], None
+    dependencies.release_dependants(state, effects, task)
+
+
+def _new_task(state: State, task_id: str, message: Message, report: Report) -> Task:
+    assignee = report.assignee
+    if assignee is None and report.state == "submitted":
+        assignee = message.to
+    subject = clip(message.subject, _LONGEST_SUBJECT) or message.body[:80].partition("\n")[0]
+    task = Task(task_id, report.state, message.sender, assignee or message.sender, subject, since=state.at)
+    state.tasks.put(task_id, task)
+    return task

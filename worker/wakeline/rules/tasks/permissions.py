@@ -1,20 +1,51 @@
 """Whether a sender may make a move. Nothing here changes anything."""
 
-from wakeline.rules.parse.message import Message, Report
-from wakeline.rules.records import Blocker, Task
+from wakeline.rules.parse.message import Report
+from wakeline.rules.records import Task
 from wakeline.rules.refusal import Refusal
 from wakeline.text import cite
-from wakeline_contracts.states import TERMINAL, State
-from wakeline_contracts.transitions import MOVES, Role
+from wakeline_contracts.states import TERMINAL, TaskState
+from wakeline_contracts.transitions import MOVES, Role, Transition
 
-PARTIES: tuple[Role, ...] = ("originator", "assignee", "asked")
+_PARTIES: tuple[Role, ...] = ("originator", "assignee", "asked")
 
 
-def check_start(task_id: str, report: Report) -> None:
+def first_move(task_id: str, report: Report) -> Transition:
+    """Return the row by which a report makes a new task."""
     if report.state == "canceled" or report.expected_state:
         raise Refusal("unknown-task", f"There is no task {cite(task_id)}; check the id.")
-    if (None, report.state) not in MOVES:
+    row = MOVES.get((None, report.state))
+    if row is None:
         raise _only_the_worker(report.state)
+    return row
+
+
+def next_move(task: Task, sender: str, operator: str, report: Report) -> Transition:
+    """Return the row by which a report moves an existing task."""
+    if task.state in TERMINAL:
+        raise Refusal(
+            "illegal-transition",
+            f"Task {cite(task.id)} is {task.state} and cannot become {report.state}; give new work a new id.",
+        )
+    row = MOVES.get((task.state, report.state))
+    if row is None or (row.name == "hand over" and not hands_over(task, report)):
+        raise Refusal(
+            "illegal-transition",
+            f"Task {cite(task.id)} is {task.state} and cannot become {report.state} again; "
+            "to hand it over, name a different `task.assignee`.",
+        )
+    if row.by == ("worker",):
+        raise _only_the_worker(report.state)
+    _check_role(task, sender, operator, row.by, report.state)
+    return row
+
+
+def hands_over(task: Task, report: Report) -> bool:
+    return report.state == "submitted" and report.assignee not in (None, task.assignee)
+
+
+def check_party(task: Task, sender: str, operator: str, target: TaskState) -> None:
+    _check_role(task, sender, operator, _PARTIES, target)
 
 
 def check_freshness(task: Task, sender: str, report: Report) -> None:
@@ -30,25 +61,20 @@ def check_freshness(task: Task, sender: str, report: Report) -> None:
         )
 
 
-def check_move(task: Task, message: Message, report: Report, operator: str) -> None:
-    row = MOVES.get((task.state, report.state))
-    if task.state in TERMINAL:
-        raise Refusal(
-            "illegal-transition",
-            f"Task {cite(task.id)} is {task.state} and cannot become {report.state}; give new work a new id.",
-        )
-    if row is None or (report.state == "submitted" and not hands_over(task, report)):
-        raise Refusal(
-            "illegal-transition",
-            f"Task {cite(task.id)} is {task.state} and cannot become {report.state} again; "
-            "to hand it over, name a different `task.assignee`.",
-        )
-    if row.by == ("worker",):
-        raise _only_the_worker(report.state)
-    check_role(task, message.sender, row.by, operator, report.state)
+def check_blocker(report: Report) -> None:
+    if report.blocker is None:  # its state needs none
+        return
+    missing = []
+    if not report.blocker.summary:
+        missing.append("`task.blocker.summary` (what is wrong)")
+    if not report.blocker.requested_input and report.state != "failed":
+        missing.append("`task.blocker.requestedInput` (what would unblock it)")
+    if missing:
+        needs = " and ".join(missing)
+        raise Refusal("incomplete-blocker", f"A move to {report.state} needs {needs}; add that and resend.")
 
 
-def check_role(task: Task, sender: str, roles: tuple[Role, ...], operator: str, target: State) -> None:
+def _check_role(task: Task, sender: str, operator: str, roles: tuple[Role, ...], target: TaskState) -> None:
     if (
         (sender == task.assignee and "assignee" in roles)
         or (sender == task.originator and "originator" in roles)
@@ -65,21 +91,7 @@ def check_role(task: Task, sender: str, roles: tuple[Role, ...], operator: str, 
     )
 
 
-def check_blocker(blocker: Blocker, state: State) -> None:
-    missing = []
-    if not blocker.summary:
-        missing.append("`task.blocker.summary` (what is wrong)")
-    if not blocker.requested_input and state != "failed":
-        missing.append("`task.blocker.requestedInput` (what would unblock it)")
-    if missing:
-        raise Refusal("incomplete-blocker", f"A move to {state} needs {' and '.join(missing)}; add that and resend.")
-
-
-def hands_over(task: Task, report: Report) -> bool:
-    return report.state == "submitted" and report.assignee not in (None, task.assignee)
-
-
-def _only_the_worker(state: State) -> Refusal:
+def _only_the_worker(state: TaskState) -> Refusal:
     return Refusal(
         "illegal-transition", f"Only the worker makes a task {state}; set `task.expiresAt`, or cancel the task."
     )

@@ -1,67 +1,55 @@
-"""What happens when time passes: expiry, reminders, silence and retention."""
+"""What time does to a task: expiry, reminders, silence and retention.
 
-from wakeline.rules.delivery.pings import notice
+A task has one timer, derived from its record. A timer only says when to look: `fire` checks the record for what is
+really due, so a timer that is out of date does no harm.
+"""
+
+from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
+from wakeline.rules.policy import Timing
 from wakeline.rules.records import StoredReceipt, Task
-from wakeline.rules.state import Ledger, history_key
-from wakeline.rules.tasks import blocks
-from wakeline.rules.tasks.history import TASK_TIMER, save
-from wakeline.rules.tasks.move import move
+from wakeline.rules.state import State
+from wakeline.rules.tasks import blocks, history, silence
+from wakeline.rules.tasks.move import Move, make_move
 from wakeline.text import cite
-from wakeline.timestamps import ms, span
+from wakeline.timestamps import Timestamp, ms
 from wakeline_contracts.addresses import WORKER
 from wakeline_contracts.states import TERMINAL
-
-SPAM_TIMER = "spam"
-_SWEPT_AT_ONCE = 1_000
-_LOOKS_PER_SILENCE = 12
+from wakeline_contracts.transitions import MOVES
 
 
-def fire(ledger: Ledger, timer: str) -> None:
-    ledger.timers[timer] = None
-    if timer == SPAM_TIMER:
-        _sweep_spam(ledger)
-    elif task := ledger.tasks[timer.removeprefix(TASK_TIMER)]:
-        _tend(ledger, task)
-
-
-def _tend(ledger: Ledger, task: Task) -> None:
+def next_due(task: Task, timing: Timing, at: Timestamp) -> Timestamp | None:
+    """Return when the task next needs attention. `at` is the time of the input that touched it."""
     if task.state in TERMINAL:
-        if ledger.at >= task.since + ms(ledger.timing.keep_tasks):
-            _forget(ledger, task)
-            return
-    elif task.expires_at is not None and task.expires_at <= ledger.at:
-        message = Message(WORKER, f"expired-{ledger.at}", subject=f"Task {cite(task.id)} passed its deadline")
-        move(ledger, task, message, Report("expired"), task.state, StoredReceipt(ledger.now, WORKER, "delivered"))
-    elif task.block:
-        if task.block.remind_at is not None and task.block.remind_at <= ledger.at:
-            blocks.remind(ledger, task, task.block)
-    elif task.silent_at is not None and task.silent_at <= ledger.at:
-        _report_silence(ledger, task)
-    save(ledger, task)
+        return task.since + ms(timing.keep_tasks)
+    due = task.block.remind_at if task.block else task.silent_at
+    if task.expires_at is not None and (due is None or task.expires_at < due):
+        return max(task.expires_at, at)  # a deadline in the past takes effect now, and not before its own message
+    return due
 
 
-def _report_silence(ledger: Ledger, task: Task) -> None:
-    period = ledger.silence
-    if ledger.source.episode_running(task.assignee):
-        task.silent_at = ledger.now + period // _LOOKS_PER_SILENCE + 1
+def fire(state: State, effects: Effects, task_id: str) -> None:
+    task = state.tasks.get(task_id)
+    if task is None:
         return
-    task.silent_at = None
-    subject = f"Task {cite(task.id)} is {task.state}, with no word from {task.assignee} for {span(period)}"
-    task.stall_pings.append(notice(ledger, ledger.operator, "stalled", subject, task=task))
+
+    def has_passed(time: Timestamp | None) -> bool:
+        return time is not None and time <= state.at
+
+    if task.state in TERMINAL:
+        if has_passed(task.since + ms(state.timing.keep_tasks)):
+            history.forget(state, task)
+    elif has_passed(task.expires_at):
+        _expire(state, effects, task)
+    elif task.block:
+        if has_passed(task.block.remind_at):
+            blocks.remind(state, effects, task, task.block)
+    elif has_passed(task.silent_at):
+        silence.time_is_up(state, effects, task)
 
 
-def _forget(ledger: Ledger, task: Task) -> None:
-    ledger.tasks_before.setdefault(task.id, (task.state, task.assignee))
-    ledger.tasks.put(task.id, None)
-    for index in range(task.entries):
-        ledger.history.put(history_key(task.id, index), None)
-
-
-def _sweep_spam(ledger: Ledger) -> None:
-    keep = ms(ledger.timing.keep_spam)
-    for name, at in ledger.source.oldest_spam(_SWEPT_AT_ONCE):
-        ledger.timers[SPAM_TIMER] = at + keep
-        if at + keep > ledger.now:
-            break
-        ledger.removed_letters.add(name)
+def _expire(state: State, effects: Effects, task: Task) -> None:
+    message = Message(WORKER, f"expired-{state.at}", subject=f"Task {cite(task.id)} passed its deadline")
+    unkept_receipt = StoredReceipt(state.now, WORKER, "delivered")
+    move = Move(task, message, Report("expired"), unkept_receipt, prior=task.state)
+    make_move(state, effects, MOVES[task.state, "expired"], move)

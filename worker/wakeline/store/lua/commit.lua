@@ -2,9 +2,10 @@
 -- ARGV: the version that was read ('' for no condition), the new version,
 -- then groups of: a command, its number of arguments, the number of calls, all their arguments.
 
-if ARGV[1] ~= '' then
-  if ARGV[1] ~= version then return false end
-  redis.call('HSET', META, 'version', ARGV[2])
+local expected_version, new_version = ARGV[1], ARGV[2]
+if expected_version ~= '' then
+  if expected_version ~= version then return false end
+  redis.call('HSET', META, 'version', new_version)
 end
 
 -- Redis rolls nothing back, so from here on nothing may stop the script: what makes a write fail is mended on the spot.
@@ -36,7 +37,7 @@ end
 local special = { ensure_type = ensure_type }
 
 -- Dead-letters an entry that is too large for the worker to hold. Arguments: its intake id, then those of XADD.
-function special.bury(intake_id, ...)
+function special.copy_oversized(intake_id, ...)
   local entry = surely('XRANGE', PREFIX .. 'intake', intake_id, intake_id)[1]
   local fields, arguments = {}, { ... }
   for i = 1, entry and #entry[2] or 0, 2 do fields[entry[2][i]] = entry[2][i + 1] end
@@ -46,15 +47,15 @@ function special.bury(intake_id, ...)
 end
 
 -- Makes agents due, but not those who hold a ticket: the episode that is about to start takes the new ping too.
-function special.due(deadline, settled, ...)
+function special.make_due(deadline, lull_ends, ...)
   local tickets, scores = surely('HMGET', PREFIX .. 'tickets', ...), {}
   for i, agent in ipairs({ ... }) do
     if not tickets[i] then scores[#scores + 1], scores[#scores + 2] = deadline, agent end
   end
   if #scores == 0 then return end
   surely('ZADD', PREFIX .. 'wake-by', 'LT', unpack(scores))
-  if settled == '' then return end
-  for i = 1, #scores, 2 do scores[i] = settled end
+  if lull_ends == '' then return end
+  for i = 1, #scores, 2 do scores[i] = lull_ends end
   surely('ZADD', PREFIX .. 'settled-at', unpack(scores))
 end
 

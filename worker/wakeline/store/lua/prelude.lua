@@ -1,5 +1,5 @@
 -- Starts every script. KEYS[1] is the swarm's `meta` hash; all other keys share its prefix, and so its slot.
--- Scripts check conditions and apply writes. They decide nothing, and treat payloads as opaque.
+-- The rules are in Python. A script reads, writes, and checks only what must hold at the very instant of a write.
 
 local META = KEYS[1]
 local PREFIX = string.sub(META, 1, -5)
@@ -26,18 +26,33 @@ local function ensure_type(key, wanted)
 end
 
 ensure_type(META, 'hash')
-local meta = redis.call('HMGET', META, 'format', 'version', 'clock-offset', 'operator')
-if meta[1] and (tonumber(meta[1]) or math.huge) > FORMAT then
-  return redis.error_reply('NEWFORMAT ' .. meta[1])
+local format, version, clock_offset, operator =
+  unpack(redis.call('HMGET', META, 'format', 'version', 'clock-offset', 'operator'))
+if format and (tonumber(format) or math.huge) > FORMAT then
+  return redis.error_reply('NEWFORMAT ' .. format)
 end
-local version = meta[2]
-local clock_offset = tonumber(meta[3] or 0) -- moved only by wakeline.testing
+clock_offset = tonumber(clock_offset or 0) -- moved only by wakeline.testing
 now = now + clock_offset
 
--- Pausing everyone leaves the operator reachable.
-local function pause_field(prefix, agent)
-  local times = redis.call('HMGET', PREFIX .. 'paused', prefix .. agent, prefix .. '*')
-  return math.max(tonumber(times[1] or 0), agent ~= meta[4] and tonumber(times[2] or 0) or 0)
+-- The `paused` hash has the end of each pause under an agent's name or '*', and the time of each kill under KILL + that.
+local KILL = 'kill '
+
+-- The later of an agent's own time and everyone's. Pausing everyone leaves the operator reachable.
+local function pause_time(kind, agent)
+  local own, everyone = unpack(redis.call('HMGET', PREFIX .. 'paused', kind .. agent, kind .. '*'))
+  if agent == operator then everyone = 0 end
+  return math.max(tonumber(own or 0), tonumber(everyone or 0))
+end
+
+local function paused_until(agent) return pause_time('', agent) end
+local function killed_at(agent) return pause_time(KILL, agent) end
+
+-- Returns a queue entry's ping if it is a waking one. Looking for the text first spares decoding the quiet ones.
+local function waking_ping(entry)
+  local json = entry[2][2]
+  if not string.find(json, '"wake":true', 1, true) then return nil end
+  local ok, ping = pcall(cjson.decode, json)
+  if ok and type(ping) == 'table' and ping.wake == true then return ping end
 end
 
 local function oldest_waking_id(agent)
@@ -45,11 +60,33 @@ local function oldest_waking_id(agent)
   while true do
     local page = redis.call('XRANGE', PREFIX .. 'wake:' .. agent, from, '+', 'COUNT', count)
     for _, entry in ipairs(page) do
-      if string.sub(entry[2][2], 1, 18) == '{"v":1,"wake":true' then return entry[1] end
+      if waking_ping(entry) then return entry[1] end
     end
     if #page < count then return false end
     from, count = '(' .. page[#page][1], math.min(count * 4, 128)
   end
+end
+
+-- What the wake verdict needs: the facts that `store.agents.as_facts` reads, and the pacing record.
+local function agent_facts(agent)
+  local queue, lease = PREFIX .. 'wake:' .. agent, PREFIX .. 'lease:' .. agent
+  local depth, waking_id, operator_mail = 0, false, 0
+  if type_of(queue) == 'stream' then
+    depth, waking_id = redis.call('XLEN', queue), oldest_waking_id(agent)
+    local mail_id = redis.call('HGET', PREFIX .. 'operator-mail', agent)
+    if mail_id then operator_mail = #redis.call('XRANGE', queue, mail_id, mail_id) end
+  end
+  local facts = {
+    agent,
+    depth,
+    waking_id,
+    operator_mail,
+    redis.call('HGET', PREFIX .. 'progress', agent),
+    paused_until(agent),
+    type_of(lease) == 'hash' and redis.call('HGETALL', lease) or {},
+    redis.call('HEXISTS', PREFIX .. 'tickets', agent),
+  }
+  return { facts, redis.call('HGET', PREFIX .. 'pacing', agent) }
 end
 
 local function next_due()

@@ -1,10 +1,11 @@
 -- Reads the version and, in the same instant, a batch of intake bounded by count and by bytes.
 -- ARGV: where to start, most entries, most bytes, the largest envelope, a version for a swarm that has none.
 
-local from, most_entries, most_bytes, largest = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
+local from, first_version = ARGV[1], ARGV[5]
+local most_entries, most_bytes, largest = tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
 
 if not version then
-  version = ARGV[5]
+  version = first_version
   redis.call('HSET', META, 'format', FORMAT, 'version', version)
 end
 
@@ -43,7 +44,8 @@ local function shrink(entry)
   entry[2], entry[3] = kept, size > largest and size or nil
 end
 
-local entries, taken, bytes, count, exhausted = {}, 0, 0, 4, 0
+-- The first page is small, and later ones are sized by the entries so far, so that large entries cannot pile up here.
+local entries, taken, bytes, count, exhausted = {}, 0, 0, math.min(4, most_entries), 0
 while taken < most_entries and bytes < most_bytes do
   local page = redis.call('XRANGE', PREFIX .. 'intake', from, '+', 'COUNT', count)
   local before = taken

@@ -84,3 +84,8 @@ def _through_sentinel(url: str) -> Redis:
     )
     master: Redis = sentinel.master_for(service, max_connections=10_000, **options)
     return master
+
+
+def block_ms(seconds: float) -> int:
+    """Return the timeout for a blocking command that should wait up to `seconds`."""
+    return max(round(min(seconds, LONGEST_BLOCK) * 1000), 2)  # 0 would mean for ever

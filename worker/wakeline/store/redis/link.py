@@ -1,132 +1,71 @@
-"""One swarm on one Redis: sends commands, runs scripts, and turns Redis's errors into Wakeline's."""
+"""One connection, on which the caller may go on working between sending a command and reading its reply."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from hashlib import sha1
-from pathlib import Path
+from collections.abc import Callable
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 import hiredis
-from redis import Redis, exceptions
+from redis import exceptions
 
-from wakeline.errors import RedisFull, Unreachable, UnsafeStore, WakelineError, WrongType
-from wakeline.store.keys import FORMAT, Keys
-from wakeline.store.redis.connection import SOCKET_TIMEOUT, connect, describe
+from wakeline.store.keys import Keys
+from wakeline.store.redis.connection import SOCKET_TIMEOUT
+from wakeline.store.redis.errors import REDIS_ERRORS, Server
+from wakeline.store.redis.scripts import Command, Scripts
 
-Command = tuple[Any, ...]
-
-_LUA = Path(__file__).parents[1] / "lua"
 _STOP_CHECK = 0.2
 
 
-class Store:
-    def __init__(self, redis: Redis, swarm: str, name: str = "Redis", *, script_flags: bool = True) -> None:
-        """`name` is for messages. fakeredis needs `script_flags` off."""
-        self.redis = redis
-        self.keys = Keys(swarm)
-        self.name = name
-        self.advice = ""  # what to do when it cannot be reached
-        self._script_flags = script_flags
-        self._digests: dict[str, str] = {}
+class Replies:
+    """The replies to one `Link.send`, as plain RESP2. Asking for one waits until it has come."""
 
-    @classmethod
-    def open(cls, url: str, swarm: str) -> "Store":
-        return cls(connect(url), swarm, f"Redis at {describe(url)}")
+    def __init__(self, link: "Link", count: int) -> None:
+        self._link = link
+        self._count = count
+        self.received: list[Any] = []
 
-    def close(self) -> None:
-        self.redis.close()
+    def get(self, index: int = 0) -> Any:
+        while len(self.received) <= index:
+            self._link.receive_next()
+        return self.received[index]
 
-    @contextmanager
-    def link(self) -> Iterator["Link"]:
-        """Borrow one connection."""
-        pool = self.redis.connection_pool
-        with self.translating():
-            connection = pool.get_connection()
-        link = Link(self, connection)
-        try:
-            yield link
-        finally:
-            link.abandon()
-            pool.release(connection)
+    def all(self) -> list[Any]:
+        self.get(self._count - 1)
+        return self.received
 
-    def call(self, *commands: Command) -> list[Any]:
-        """Send the commands in one round trip. Each must be safe to send twice."""
-        if not commands:
-            return []
-        with self.link() as link:
-            return link.call(*commands)
 
-    def one(self, *command: Any) -> Any:
-        return self.call(command)[0]
-
-    def run(self, script: str, *args: Any) -> Any:
-        return self.call(self.script(script, *args))[0]
-
-    def script(self, name: str, *args: Any) -> Command:
-        if name in self._digests:
-            return ("EVALSHA", self._digests[name], 1, self.keys.meta, *args)
-        source = self.source(name)  # the first use also loads it
-        self._digests[name] = sha1(source.encode(), usedforsecurity=False).hexdigest()
-        return ("EVAL", source, 1, self.keys.meta, *args)
-
-    def source(self, name: str) -> str:
-        # Only senders are turned away by a full Redis. Everything else is needed to drain it.
-        flags = "#!lua\n" if name == "send" else "#!lua flags=allow-oom\n"
-        head = f"{flags if self._script_flags else ''}local FORMAT = {FORMAT}\n"
-        return head + (_LUA / "prelude.lua").read_text() + (_LUA / f"{name.partition(':')[0]}.lua").read_text()
-
-    def script_loads(self) -> list[Command]:
-        return [("SCRIPT", "LOAD", self.source(name)) for name in list(self._digests)]
-
-    @contextmanager
-    def translating(self) -> Iterator[None]:
-        try:
-            yield
-        except (exceptions.RedisError, OSError) as error:
-            raise self.translated(error) from error
-
-    def translated(self, error: Exception) -> WakelineError:
-        text = str(error).partition(" script: ")[0].rstrip(".")
-        if "NEWFORMAT" in text:
-            stored = text.partition("NEWFORMAT")[2].split()[0]
-            return UnsafeStore(
-                f"{self.name} holds this swarm in format {stored}, and this Wakeline knows only up to {FORMAT}; "
-                "upgrade Wakeline."
-            )
-        if isinstance(error, exceptions.OutOfMemoryError):
-            return RedisFull(f"{self.name} is full; acknowledge pings, discard dead letters or raise `maxmemory`.")
-        if "WRONGTYPE" in text:
-            return WrongType(f"A key under {self.keys.prefix} has the wrong type; `wakeline doctor` names it.")
-        if isinstance(error, exceptions.AuthenticationError | exceptions.ResponseError):
-            return Unreachable(f"{self.name} refused the request: {text}.")
-        return Unreachable(f"Cannot reach {self.name}: {text.rpartition('. ')[2]}. {self.advice}".strip())
+class _Unanswered(NamedTuple):
+    command: Command
+    replies: Replies
 
 
 class Link:
-    """One connection, on which the caller may work between sending and receiving. Replies are plain RESP2."""
+    """Redis runs a connection's commands in order, so each sees all that was sent before it, answered or not.
 
-    def __init__(self, store: Store, connection: Any) -> None:
-        self.store = store
+    After an error, throw the link away.
+    """
+
+    def __init__(self, connection: Any, keys: Keys, scripts: Scripts, server: Server) -> None:
+        self.keys = keys
+        self.scripts = scripts
         self._connection = connection
-        self._unanswered: deque[Command] = deque()
+        self._server = server
+        self._unanswered: deque[_Unanswered] = deque()
 
     def call(self, *commands: Command) -> list[Any]:
-        self.send(*commands)
-        return self.receive()
+        return self.send(*commands).all()
 
     def one(self, *command: Any) -> Any:
-        return self.call(command)[0]
+        return self.send(command).get()
 
-    def send(self, *commands: Command) -> None:
-        # redis-py would first pass each of a commit's thousands of arguments through Python.
-        packed = b"".join(map(hiredis.pack_command, commands))
-        self._unanswered = deque(commands)
+    def send(self, *commands: Command) -> Replies:
+        replies = Replies(self, len(commands))
+        self._unanswered.extend([_Unanswered(command, replies) for command in commands])
         try:
-            self._connection.send_packed_command([packed])
-        except (exceptions.RedisError, OSError) as error:
-            raise self.store.translated(error) from error
+            self._write(commands)
+        except REDIS_ERRORS as error:
+            raise self._server.translated(error) from error
+        return replies
 
     def wait(self, stopped: Callable[[], bool]) -> bool:
         """Wait for a blocking command's reply. False if `stopped()` came true first."""
@@ -138,35 +77,42 @@ class Link:
                     return False
                 if monotonic() > deadline:
                     raise exceptions.TimeoutError("No reply in time")
-        except (exceptions.RedisError, OSError) as error:
-            raise self.store.translated(error) from error
+        except REDIS_ERRORS as error:
+            raise self._server.translated(error) from error
         return True
 
-    def receive(self) -> list[Any]:
-        return [self.receive_first() for _ in range(len(self._unanswered))]
-
-    def receive_first(self) -> Any:
+    def receive_next(self) -> None:
         try:
             try:
                 reply = self._connection.read_response()
             except exceptions.NoScriptError:
-                commands = list(self._unanswered)
-                self.abandon()
-                loads = self.store.script_loads()
-                self.send(*loads, *commands)
-                *_, reply = (self._connection.read_response() for _ in range(len(loads) + 1))
-                self._unanswered = deque(commands)
-        except (exceptions.RedisError, OSError) as error:
+                self._start_over()
+                reply = self._connection.read_response()
+        except REDIS_ERRORS as error:
             self.abandon()
-            raise self.store.translated(error) from error
-        self._unanswered.popleft()
-        return reply
+            raise self._server.translated(error) from error
+        self._unanswered.popleft().replies.received.append(reply)
 
     def abandon(self) -> None:
         """Drop the connection if replies are still to come, so that nobody reads them as their own."""
         if self._unanswered:
             self._unanswered.clear()
             self._connection.disconnect()
+
+    def _start_over(self) -> None:
+        """The server has restarted or flushed its scripts. Load them, and send all that is unanswered again.
+
+        A command behind the one that failed may have run already, which is why each must be safe to send twice.
+        """
+        self._connection.disconnect()
+        reloads = self.scripts.reloads()
+        self._write((*reloads, *(unanswered.command for unanswered in self._unanswered)))
+        for _ in reloads:
+            self._connection.read_response()
+
+    def _write(self, commands: tuple[Command, ...]) -> None:
+        # redis-py would first pass each of a commit's thousands of arguments through Python.
+        self._connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
 
 
 def pairs(flat: list[bytes]) -> dict[str, bytes]:

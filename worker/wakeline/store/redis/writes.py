@@ -1,18 +1,29 @@
 """Collects writes for the commit script, which applies them together and also when Redis is full."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from wakeline.store.redis.link import Command, Store
+from wakeline.store import Store
+from wakeline.store.redis.link import Link
+from wakeline.store.redis.scripts import Command
+from wakeline.timestamps import Milliseconds
 
-_MOST_ARGUMENTS = 3_000  # Lua's unpack fails at 8,000, and `due` doubles its values
+_MOST_ARGUMENTS = 3_000  # Lua's unpack fails at 8,000, and `make_due` doubles its values
+
+
+class Applied(NamedTuple):
+    """The commit script's reply."""
+
+    due_in: Milliseconds | None  # until the first timer or wake
+    renamed_keys: list[bytes]  # they had the wrong type
+    errors: list[bytes]
 
 
 class Writes:
-    def __init__(self, store: Store) -> None:
-        self.keys = store.keys
-        self._store = store
+    def __init__(self, target: Store | Link) -> None:
+        self.keys = target.keys
+        self._target = target
         self._arguments: list[Any] = []
 
     def call(self, command: str, *arguments: Any) -> None:
@@ -29,14 +40,14 @@ class Writes:
         for start in range(0, len(values), _MOST_ARGUMENTS):
             self.call(command, first, *flags, *values[start : start + _MOST_ARGUMENTS])
 
-    def hash(self, key: str, changes: dict[str, Any]) -> None:
+    def hash(self, key: str, changes: Mapping[str, Any]) -> None:
         """Set fields; None deletes one."""
         if changes:
             kept, gone = _split(changes)
             self.spread("HSET", key, list(chain.from_iterable(kept.items())))
             self.spread("HDEL", key, gone)
 
-    def scores(self, key: str, changes: dict[str, Any], *flags: str) -> None:
+    def scores(self, key: str, changes: Mapping[str, Any], *flags: str) -> None:
         """Set members' scores; None removes one."""
         if changes:
             kept, gone = _split(changes)
@@ -44,14 +55,15 @@ class Writes:
             self.spread("ZREM", key, gone)
 
     def command(self, expected_version: bytes = b"", new_version: bytes = b"") -> Command:
-        return self._store.script("commit", expected_version, new_version, *self._arguments)
+        return self._target.scripts.command("commit", expected_version, new_version, *self._arguments)
 
-    def apply(self) -> list[bytes]:
-        """Apply them with no condition. Returns the keys that were set aside."""
-        renamed: list[bytes] = self._store.one(*self.command())[1]
-        return renamed
+    def apply(self) -> Applied:
+        """Apply them with no condition."""
+        return Applied(*self._target.one(*self.command()))
 
 
-def _split(changes: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def _split(changes: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[str]]:
     gone = [name for name, value in changes.items() if value is None]
-    return {name: value for name, value in changes.items() if value is not None} if gone else changes, gone
+    if not gone:
+        return changes, gone
+    return {name: value for name, value in changes.items() if value is not None}, gone

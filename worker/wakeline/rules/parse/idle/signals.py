@@ -5,10 +5,17 @@ from typing import Any, Literal
 
 from wakeline.rules.parse.decoding import Document, decode
 from wakeline.rules.parse.idle.wording import says_only_idle
+from wakeline.rules.parse.message import Message
+from wakeline.rules.parse.task import written_state
 from wakeline.rules.refusal import Refusal
 from wakeline_contracts.states import squeeze
 
-Verdict = Literal["mail", "noise", "advert", "trouble"]
+Signal = Literal[
+    "mail",
+    "noise",  # a signal with nothing else in it
+    "advert",  # idle talk with words in it
+    "trouble",  # a signal that reports a failure
+]
 
 _SIGNAL_TYPES = frozenset({"idlenotification", "heartbeat", "ping"})
 _IDLE_KEYWORD = re.compile(
@@ -26,28 +33,30 @@ def means_idle(value: Any) -> bool:
     return _IDLE_KEYWORD.fullmatch(_keyword(value)) is not None
 
 
-def classify(document: Document, subject: str, body: str, sender: str, *, idle_state: bool) -> Verdict:
-    """`subject` and `body` come without outer spaces."""
-    inner = _json_body(body) if body[:1] == "{" else None
-    layers = [layer for layer in (document, document.get("task"), inner) if type(layer) is dict]
-    signal, advert = False, idle_state
-    for layer in layers:
-        if "type" in layer:
-            signal = signal or _keyword(layer["type"]) in _SIGNAL_TYPES
-            advert = advert or means_idle(layer["type"])
+def classify(document: Document, message: Message) -> Signal:
+    """Say what a message with no real task state is."""
+    subject, body = message.subject.strip(), message.body.strip()
     if _SILENT_FAILURE.match(body) or _SILENT_FAILURE.match(subject):
         return "trouble"
-    if (signal or advert) and any(map(_reports_trouble, layers)):
+
+    # A signal's keys may stand on the envelope, on its task, or in a body that is JSON.
+    task, json_body = document.get("task"), _json_body(body)
+    layers = [layer for layer in (document, task, json_body) if type(layer) is dict]
+    types = [layer["type"] for layer in layers if "type" in layer]
+    is_signal = any(_keyword(value) in _SIGNAL_TYPES for value in types)
+    is_advert = any(map(means_idle, types)) or (type(task) is dict and written_state(task) is not None)
+
+    if (is_signal or is_advert) and any(map(_reports_trouble, layers)):
         return "trouble"
-    if signal:
-        if inner is not None:
+    if is_signal:
+        if json_body is not None:  # then the body's own keys say whether it has words
             layers[0] = document | {"body": None}
         return "advert" if any(map(_has_free_text, layers)) else "noise"
-    if advert:
+    if is_advert:
         return "advert"
     if (subject or body) and _is_silence(body) and _is_silence(subject):
         return "noise"
-    return "advert" if says_only_idle(subject, body, sender) else "mail"
+    return "advert" if says_only_idle(subject, body, message.sender) else "mail"
 
 
 def _keyword(value: Any) -> str:
@@ -55,6 +64,8 @@ def _keyword(value: Any) -> str:
 
 
 def _json_body(body: str) -> Any:
+    if not body.startswith("{"):
+        return None
     try:
         return decode(body.encode())
     except Refusal:
@@ -67,17 +78,22 @@ def _is_silence(text: str) -> bool:
 
 def _reports_trouble(layer: Document) -> bool:
     reason = layer.get("failureReason")
+    if type(reason) is str:
+        reason = reason.strip()
     return (
-        bool(reason.strip() if type(reason) is str else reason)
+        bool(reason)
         or _keyword(layer.get("idleReason")) == "failed"
         or _keyword(layer.get("completedStatus")) in ("blocked", "failed")
     )
 
 
 def _has_free_text(layer: Document) -> bool:
-    # A sentence under any key counts, because a dropped message cannot be replayed.
-    return any(
-        not _is_silence(value.strip()) if key in _TEXT_KEYS else value.strip().count(" ") >= 3
-        for key, value in layer.items()
-        if type(value) is str
-    )
+    for key, value in layer.items():
+        if type(value) is not str:
+            continue
+        if key in _TEXT_KEYS:
+            if not _is_silence(value.strip()):
+                return True
+        elif value.strip().count(" ") >= 3:  # a sentence under any key counts: a dropped message cannot be replayed
+            return True
+    return False

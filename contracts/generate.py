@@ -10,7 +10,7 @@ from wakeline_contracts.digest import Digest
 from wakeline_contracts.envelope import Envelope
 from wakeline_contracts.ping import Ping
 from wakeline_contracts.receipt import Receipt
-from wakeline_contracts.states import OPEN, WAITING, State
+from wakeline_contracts.states import OPEN, WAITING, TaskState
 from wakeline_contracts.transitions import TRANSITIONS
 
 _MODELS: tuple[type[BaseModel], ...] = (Envelope, Ping, Receipt, Digest)
@@ -46,11 +46,11 @@ def _table() -> str:
     return "\n".join(lines) + "\n"
 
 
-def _grouped(states: tuple[State | None, ...]) -> list[str | None]:
+def _grouped(states: tuple[TaskState | None, ...]) -> list[str | None]:
     return list(dict.fromkeys("waiting" if state in WAITING else state for state in states))
 
 
-def _listed(states: tuple[State | None, ...]) -> str:
+def _listed(states: tuple[TaskState | None, ...]) -> str:
     return ", ".join({None: "no task", "waiting": "waiting"}.get(name, f"`{name}`") for name in _grouped(states))
 
 

@@ -1,0 +1,79 @@
+"""The loop's own steps, overlapped: Python decides one batch while Redis commits the one before.
+
+That is about a third faster, and changes no outcome. Everything goes down one connection, which Redis serves in order,
+and each commit expects the version that the last one set. So if one fails, all that was built on it fails too.
+
+    Python   decide 1 | parse 2 | load 2 | decide 2 | parse 3 | load 3 | decide 3
+    Redis    read 2             | load 2 | read 3, commit 1   | load 3 | read 4, commit 2
+"""
+
+from time import monotonic
+
+from wakeline.engine.loop import Loop
+from wakeline.rules.decision import Decision
+from wakeline.rules.inputs import Snapshot, Timer
+from wakeline.rules.parse.envelope import parse_all
+from wakeline.store import commit as commits
+from wakeline.store import intake
+from wakeline.store.commit import Commit
+from wakeline.store.intake import Batch
+from wakeline.store.redis.link import Replies
+
+_LONGEST_RUN = 0.3  # seconds; wakes are left to the plain turn, so a backlog delays them by at most this
+
+
+def catch_up(loop: Loop) -> None:
+    """Handle batches until intake is empty, or it is time for a plain turn."""
+    link, deadline = loop.link, monotonic() + _LONGEST_RUN
+    batch = intake.as_batch(link.one(*intake.read_command(link, loop.batch_size)))
+    version = batch.version
+    entries = parse_all(batch.entries, loop.policy.roster)
+    snapshot = loop.load(entries, batch.horizon, wakes=False)
+    prefetch = _prefetch(loop, batch)
+    unconfirmed: Commit | None = None
+
+    while True:
+        decision = loop.decide(entries, snapshot)
+        commit = commits.prepare(link, decision, expected_version=version)
+        # A fold may stop early. The entries that it left must come before any later ones.
+        is_whole = len(decision.effects.consumed) == len(entries)
+        following = intake.as_batch(prefetch.get()) if prefetch and is_whole else None
+        if following:
+            entries = parse_all(following.entries, loop.policy.roster)
+            # Loading goes ahead of this commit, or it would wait for it. `_bring_forward` makes up for that.
+            snapshot = loop.load(entries, following.horizon, wakes=False)
+            _bring_forward(snapshot, decision)
+            prefetch = _prefetch(loop, following) if monotonic() < deadline else None
+        if unconfirmed:
+            loop.confirm(unconfirmed)
+        commit.send(link)
+        if not following:
+            loop.confirm(commit)
+            return
+        unconfirmed, version = commit, commit.new_version
+
+
+def _prefetch(loop: Loop, batch: Batch) -> Replies | None:
+    if batch.exhausted:
+        return None
+    return loop.link.send(intake.read_command(loop.link, loop.batch_size, after=batch.entries[-1].id))
+
+
+def _bring_forward(snapshot: Snapshot, decision: Decision) -> None:
+    """Make a snapshot look as if it had been loaded after `decision` was committed.
+
+    This covers all that `needs.foresee` asks for. Whatever a fold finds missing is read after the commit anyway.
+    """
+    effects, tables = decision.effects, snapshot.tables
+    for table, changes in decision.records.items():
+        tables[table].update(changes)
+    tables["heard"].update(dict.fromkeys(effects.senders, True))
+    for agent in tables["depths"]:
+        tables["depths"][agent] += effects.added_to_queue.get(agent, 0)
+    snapshot.last_id = effects.last_id
+
+    timers = [timer for timer in snapshot.timers if timer.task_id not in effects.timers]
+    for task_id, due in effects.timers.items():
+        if due is not None and due <= snapshot.horizon:
+            timers.append(Timer(due, task_id))
+    snapshot.timers = sorted(timers)

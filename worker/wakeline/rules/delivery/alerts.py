@@ -1,0 +1,123 @@
+"""Every way in which the worker, unasked, wakes the operator.
+
+Each function returns its ping, which the caller keeps in order to withdraw it once the matter is over.
+"""
+
+from collections import Counter
+from typing import Any, Literal
+
+from wakeline.rules.delivery.pings import notice
+from wakeline.rules.effects import Effects
+from wakeline.rules.outgoing import Outgoing
+from wakeline.rules.records import Block, Fault, Pacing, PingRef, Storm, Task
+from wakeline.rules.state import State
+from wakeline.text import cite, clip
+from wakeline.timestamps import Milliseconds, ms, span
+from wakeline_contracts.blocker import Blocker
+
+AgentTopic = Literal["unhandled", "cannot-start", "failures", "daily-limit", "spacing"]
+Topic = AgentTopic | Literal["silent-task", "silent-episode", "dead-letters"]
+"""The cause of a `stalled` ping, which it carries as `extra.topic`."""
+
+_STORM_ID = "dead-letters"
+
+
+# About tasks
+
+
+def still_blocked(state: State, effects: Effects, task: Task, block: Block, blocker: Blocker | None) -> PingRef:
+    subject = f"{task.assignee} has been waiting on task {cite(task.id)} for {span(state.now - task.since)}"
+    # It has the block's own message id, so that a reply to the reminder answers the block.
+    reminder = notice(state.at, "reminder", subject, message_id=block.message_ids[0], task=task, blocker=blocker)
+    return _wake_operator(state, effects, reminder)
+
+
+def deadlock(state: State, effects: Effects, task: Task, blocker: Blocker, cycle: list[str]) -> PingRef:
+    subject = f"Deadlock: {clip(' → '.join([*cycle, task.id]), 300)}"
+    body = "Each of these tasks waits on the next. Answer or cancel one of them."
+    extra = {"cycle": cycle}
+    alert = notice(state.at, "deadlock", subject, body, priority="high", task=task, blocker=blocker, extra=extra)
+    ping = _wake_operator(state, effects, alert)
+    effects.list_deadlock(ping.id, cycle)
+    return ping
+
+
+def silent_task(state: State, effects: Effects, task: Task) -> PingRef:
+    silence = span(ms(state.timing.silent_task))
+    subject = f"Task {cite(task.id)} is {task.state}, with no word from {task.assignee} for {silence}"
+    return _wake_operator(state, effects, _stalled(state, "silent-task", subject, task=task))
+
+
+def silent_episode(state: State, effects: Effects, task: Task, output: str) -> list[PingRef]:
+    """The task's originator hears of it too, quietly."""
+    subject = f"{task.assignee} ended its episode with no word on task {cite(task.id)}"
+    alert = _stalled(state, "silent-episode", subject, output, task=task)
+    recipients = {task.originator: False, state.operator: True}
+    recipients.pop(task.assignee, None)
+    return [effects.ping(agent, alert, wake=wake) for agent, wake in recipients.items()]
+
+
+# About agents. Each topic is raised once, and stays in the agent's pacing record until it is retracted.
+
+
+def unhandled_ping(state: State, effects: Effects, agent: str, pacing: Pacing, waited: Milliseconds) -> None:
+    subject = f"{agent} has had a waking ping for {span(waited)}, and no episode is running"
+    _raise_once(state, effects, agent, pacing, "unhandled", subject, f"`wakeline explain {agent}` says why.")
+
+
+def cannot_start(state: State, effects: Effects, agent: str, pacing: Pacing, error: str) -> None:
+    _raise_once(state, effects, agent, pacing, "cannot-start", f"The trigger of {agent} cannot start", error)
+
+
+def limit_reached(state: State, effects: Effects, agent: str, pacing: Pacing, topic: AgentTopic, cause: str) -> None:
+    body = f"Its pings are kept. `wakeline resume {agent}` lifts this."
+    if topic == "failures":
+        body = f"{pacing.error}\n\n{body}"
+    _raise_once(state, effects, agent, pacing, topic, f"{agent} {cause}", body)
+
+
+def retract(effects: Effects, pacing: Pacing, *topics: AgentTopic) -> None:
+    effects.withdraw([pacing.alerts.pop(topic) for topic in topics if topic in pacing.alerts])
+
+
+def _raise_once(
+    state: State, effects: Effects, agent: str, pacing: Pacing, topic: AgentTopic, subject: str, body: str
+) -> None:
+    if topic not in pacing.alerts:
+        pacing.alerts[topic] = _wake_operator(state, effects, _stalled(state, topic, subject, body, agent=agent))
+
+
+# About dead letters
+
+
+def refused_distress(state: State, effects: Effects, refused: Outgoing) -> PingRef:
+    refused.priority = "high"
+    return _wake_operator(state, effects, refused)
+
+
+def count_fault(state: State, effects: Effects, fault: Fault) -> None:
+    """Tell the operator of a storm of dead letters, at most once in each window."""
+    window = ms(state.timing.dead_letter_window)
+    storm = state.storm.get(_STORM_ID) or Storm()
+    if storm.reported_at is not None and state.at - storm.reported_at < window:
+        return
+    faults = [earlier for earlier in storm.faults if state.at - earlier.at < window] + [fault]
+    if len(faults) < state.timing.dead_letter_count:
+        state.storm.put(_STORM_ID, Storm(faults, storm.reported_at))
+        return
+    state.storm.put(_STORM_ID, Storm(reported_at=state.at))
+    counts = Counter(f"{each.sender or 'unknown sender'}: {each.reason}" for each in faults)
+    subject = f"{len(faults)} dead letters within {span(window)}; see `wakeline dead list`"
+    body = "\n".join(f"{count} from {source}" for source, count in counts.most_common())
+    _wake_operator(state, effects, _stalled(state, "dead-letters", subject, body))
+
+
+def _stalled(
+    state: State, topic: Topic, subject: str, body: str = "", *, task: Task | None = None, agent: str | None = None
+) -> Outgoing:
+    extra: dict[str, Any] = {"topic": topic, "agent": agent}
+    return notice(state.at, "stalled", subject, body, task=task, extra=extra)
+
+
+def _wake_operator(state: State, effects: Effects, alert: Outgoing) -> PingRef:
+    return effects.ping(state.operator, alert, wake=True)

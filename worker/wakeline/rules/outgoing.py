@@ -1,0 +1,35 @@
+"""A ping in the form that is quick to write. `wakeline_contracts.ping.Ping` is the same shape, for readers."""
+
+from msgspec import Raw, Struct
+
+from wakeline_contracts.ping import Kind, Priority
+from wakeline_contracts.states import TaskState
+
+
+class OutgoingTask(Struct, rename="camel", gc=False):
+    id: str
+    state: TaskState
+    prior_state: TaskState | None
+    originator: str
+    assignee: str
+    asked: list[str]
+    extra: Raw
+
+
+class Outgoing(Struct, rename={"origin": "from", "message_id": "messageId"}, omit_defaults=True, gc=False):
+    v: int
+    wake: bool
+    kind: Kind
+    priority: Priority
+    to: str
+    origin: str
+    message_id: str
+    at: str
+    subject: str
+    body: str
+    extra: Raw
+    task: OutgoingTask | None
+    blocker: Raw | None  # as JSON, made once for all who get the ping
+    sender: str | None = None
+    reason: str | None = None
+    detail: str | None = None

@@ -1,0 +1,76 @@
+"""What is known of each agent: whether it has spoken, how it stands, and when its wake is due."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from wakeline.rules.decision import Decision
+from wakeline.rules.inputs import AgentFacts
+from wakeline.rules.records import Pacing
+from wakeline.rules.state import DECODERS
+from wakeline.store import Store, leases
+from wakeline.store.redis.writes import Writes
+from wakeline.timestamps import Timestamp, entry_time, ms
+
+
+class AgentState(NamedTuple):
+    """All that the wake verdict needs."""
+
+    facts: AgentFacts
+    pacing: Pacing
+    now: Timestamp
+
+
+def pinged(store: Store) -> list[str]:
+    return _members(store, store.keys.agents)
+
+
+def troubled(store: Store) -> list[str]:
+    return _members(store, store.keys.troubled)
+
+
+def senders(store: Store) -> list[str]:
+    return _members(store, store.keys.heard)
+
+
+def states(store: Store, agents: Sequence[str]) -> list[AgentState]:
+    now, rows = store.run("agents", *agents)
+    found = []
+    for facts, pacing in rows:
+        found.append(AgentState(as_facts(facts), DECODERS["pacing"](pacing) if pacing else Pacing(), now))
+    return found
+
+
+def as_facts(row: list[Any]) -> AgentFacts:
+    """Read what `agent_facts` in prelude.lua returns."""
+    name, depth, waking_id, operator_mail, progress_at, paused_until, lease, has_ticket = row
+    return AgentFacts(
+        agent=name.decode(),
+        depth=depth,
+        waking_since=entry_time(waking_id.decode()) if waking_id else None,
+        operator_mail=bool(operator_mail),
+        progress_at=int(progress_at or 0),
+        paused_until=paused_until,
+        lease=leases.as_lease(lease),
+        has_ticket=bool(has_ticket),
+    )
+
+
+def write(writes: Writes, decision: Decision) -> None:
+    keys, effects, now, timing = writes.keys, decision.effects, decision.now, decision.timing
+    writes.spread("SADD", keys.heard, [sender for sender in effects.senders if sender])
+    writes.hash(keys.progress, effects.progress)
+    for agent, raw in decision.records["pacing"].items():
+        pacing = DECODERS["pacing"](raw) if raw else Pacing()
+        writes.call("SADD" if pacing.alerts or pacing.failures else "SREM", keys.troubled, agent)
+
+    # The order matters. The next looks were decided without this batch's pings, which can only bring one forward.
+    writes.scores(keys.wake_by, effects.next_looks)
+    writes.spread("ZREM", keys.settled_at, list(effects.next_looks))
+    writes.hash(keys.tickets, effects.tickets)
+    writes.spread("make_due", now, list(effects.wake_now), "")
+    lull_ends, deadline = now + ms(timing.settle), now + ms(timing.settle_limit)
+    writes.spread("make_due", deadline, list(effects.wake_after_lull - effects.wake_now), lull_ends)
+
+
+def _members(store: Store, key: str) -> list[str]:
+    return sorted(name.decode() for name in store.one("SMEMBERS", key))

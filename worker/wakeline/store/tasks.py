@@ -1,0 +1,86 @@
+"""Tasks, their histories and timers, and the indexes that list them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from wakeline.rules.decision import Decision
+from wakeline.rules.inputs import RecordTable
+from wakeline.rules.records import HistoryEntry, Task, encode, history_id
+from wakeline.rules.state import DECODERS
+from wakeline.store import Store
+from wakeline.store.redis.link import pairs
+from wakeline.store.redis.writes import Writes
+from wakeline_contracts.states import OPEN, WAITING
+
+TIMER_PREFIX = "task:"
+
+
+def find(store: Store, ids: Sequence[str]) -> list[Task | None]:
+    return _records(store, "tasks", ids)
+
+
+def history(store: Store, places: Sequence[tuple[str, int]]) -> list[HistoryEntry | None]:
+    """`places` are task ids, each with an index into its history."""
+    return _records(store, "history", [history_id(task_id, index) for task_id, index in places])
+
+
+def dependants(store: Store, task_id: str) -> list[str]:
+    return sorted(_records(store, "dependants", [task_id])[0] or ())
+
+
+def waiting_ids(store: Store, offset: int, count: int) -> list[str]:
+    """Return a page of the waiting tasks, oldest first."""
+    return [name.decode() for name in store.one("ZRANGE", store.keys.waiting, offset, offset + count - 1)]
+
+
+def open_ids(store: Store, agent: str, count: int) -> list[str]:
+    # `!` is the character after the space, so this range is all that starts with the agent's name and a space.
+    names = store.one("ZRANGE", store.keys.open, f"[{agent} ", f"({agent}!", "BYLEX", "LIMIT", 0, count)
+    return [name.decode().partition(" ")[2] for name in names]
+
+
+def assignees(store: Store) -> Iterator[str]:
+    """Yield each agent that has an open task, skipping from one to the next."""
+    start = "-"
+    with store.link() as link:
+        while names := link.one("ZRANGE", store.keys.open, start, "+", "BYLEX", "LIMIT", 0, 200):
+            agents = list(dict.fromkeys(name.decode().partition(" ")[0] for name in names))
+            yield from agents
+            start = f"[{agents[-1]}!"
+
+
+def deadlocks(store: Store, count: int) -> list[list[str]]:
+    found = sorted(pairs(store.one("HGETALL", store.keys.deadlocks)).items())
+    return [msgspec.json.decode(raw, type=list[str]) for _, raw in found[:count]]
+
+
+def write(writes: Writes, decision: Decision) -> None:
+    """Keep the indexes and timers in step with the records."""
+    keys, effects = writes.keys, decision.effects
+    waiting: dict[str, int | None] = {}
+    by_assignee: dict[str, int | None] = {}
+    for change in decision.tasks:
+        task = change.task
+        if task and task.block:
+            waiting[change.id] = task.since
+        elif change.old_state in WAITING:
+            waiting[change.id] = None
+        old_holder = change.old_assignee if change.old_state in OPEN else None
+        holder = task.assignee if task and task.state in OPEN else None
+        if old_holder and old_holder != holder:
+            by_assignee[f"{old_holder} {change.id}"] = None
+        if holder and holder != old_holder:
+            by_assignee[f"{holder} {change.id}"] = 0
+    writes.scores(keys.waiting, waiting)
+    writes.scores(keys.open, by_assignee)
+    writes.scores(keys.timers, {TIMER_PREFIX + task_id: due for task_id, due in effects.timers.items()})
+    cycles = {ping_id: encode(cycle) if cycle else None for ping_id, cycle in effects.deadlocks.items()}
+    writes.hash(keys.deadlocks, cycles)
+
+
+def _records(store: Store, table: RecordTable, ids: Sequence[str]) -> list[Any]:
+    if not ids:
+        return []
+    return [DECODERS[table](raw) if raw else None for raw in store.one("HMGET", store.keys.table(table), *ids)]
