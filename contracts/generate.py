@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 
 from wakeline_contracts.digest import Digest
 from wakeline_contracts.envelope import Envelope
@@ -13,7 +13,7 @@ from wakeline_contracts.receipt import Receipt
 from wakeline_contracts.states import OPEN, WAITING, TaskState
 from wakeline_contracts.transitions import TRANSITIONS
 
-_MODELS: tuple[type[BaseModel], ...] = (Envelope, Ping, Receipt, Digest)
+_MODELS = (Envelope, Ping, Receipt, Digest)
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _GENERATED = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- end -->)", re.DOTALL)
 
@@ -21,10 +21,10 @@ _GENERATED = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- end -->)", re.DOTAL
 def expected_files(root: Path) -> dict[Path, str]:
     """Return each generated file of the checkout at `root`, with the text that it should hold."""
     folder, page = root / "contracts/wakeline_contracts/schemas", root / "docs/states.md"
-    files = {
-        folder / f"{model.__name__.lower()}.json": json.dumps(_DIALECT | model.model_json_schema(), indent=2) + "\n"
-        for model in _MODELS
-    }
+    files = {}
+    for model in _MODELS:
+        schema = _DIALECT | TypeAdapter(model).json_schema()
+        files[folder / f"{model.__name__.lower()}.json"] = json.dumps(schema, indent=2) + "\n"
     return files | {page: _GENERATED.sub(f"{_diagram()}\n{_table()}", page.read_text())}
 
 

@@ -15,7 +15,7 @@ from tests.processes import WAKELINE, environment, free_port, needs, running, un
 from tests.talk import wakeline
 from wakeline.rules.policy import Timing
 from wakeline.settings import AgentSettings, Settings
-from wakeline_contracts.envelope import Envelope
+from wakeline_contracts.envelope import ENVELOPE
 from wakeline_contracts.ping import Ping
 from wakeline_contracts.receipt import Reason
 
@@ -124,7 +124,7 @@ def test_a_restored_backup_has_what_came_before_it_and_takes_more(stopped):
 
 def test_the_sample_messages_and_settings_are_valid():
     envelope, ping = examples("docs/messages.md", "json")
-    assert Envelope.model_validate_json(envelope).message_id == Ping.model_validate_json(ping).message_id
+    assert ENVELOPE.validate_json(envelope)["messageId"] == Ping.model_validate_json(ping).message_id
     for page in PAGES:
         for text in examples(page, "toml"):
             assert Settings.model_validate(tomllib.loads(text)).triggers()

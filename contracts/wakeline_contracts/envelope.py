@@ -1,43 +1,59 @@
-"""The envelope that agents send. These models hold its shape; what it means is the worker's business."""
+"""The envelope that agents send. These types hold its shape; what it means is the worker's business.
 
-from typing import Any
+They are typed dicts, since the worker reads the dict that was sent and only needs pydantic to check it.
+"""
 
-from pydantic import Field
+from typing import Annotated, Any, Required
 
-from wakeline_contracts.base import Id, Sent
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
+from typing_extensions import TypedDict
+
+from wakeline_contracts.base import Id
 from wakeline_contracts.blocker import BlockerReport
 
+_STRICT = ConfigDict(strict=True, defer_build=True)
 
-class Status(Sent):
+
+@with_config(_STRICT)
+class Status(TypedDict, total=False):
     """A2A's TaskStatus."""
 
-    state: str | None = None
-    message: dict[str, Any] | str | None = None
-    timestamp: str | None = Field(None, description="ISO 8601. An older one than the sender's last is stale.")
+    state: str | None
+    message: dict[str, Any] | str | None
+    timestamp: Annotated[str | None, Field(description="ISO 8601. An older one than the sender's last is stale.")]
 
 
-class TaskReport(Sent):
+@with_config(_STRICT)
+class TaskReport(TypedDict, total=False):
     """A task and the state that it moves to. An A2A Task or status-update event fits as it stands."""
 
-    id: Id | None = None
-    task_id: Id | None = None
-    state: str | None = Field(None, description="For example `working`, `input-required` or `completed`.")
-    status: Status | str | None = None
-    assignee: str | None = None
-    expires_at: str | None = Field(None, description="ISO 8601; UTC if it has no offset.")
-    expected_state: str | None = Field(None, description="Refuse the move unless the task is in this state.")
-    expected_current_state: str | None = None
-    blocker: BlockerReport | None = None
+    id: Id | None
+    taskId: Id | None
+    state: Annotated[str | None, Field(description="For example `working`, `input-required` or `completed`.")]
+    status: Status | str | None
+    assignee: str | None
+    expiresAt: Annotated[str | None, Field(description="ISO 8601; UTC if it has no offset.")]
+    expectedState: Annotated[str | None, Field(description="Refuse the move unless the task is in this state.")]
+    expectedCurrentState: str | None
+    blocker: BlockerReport | None
 
 
-class Envelope(Sent):
+_From = TypedDict("_From", {"from": Required[str]})  # a Python keyword
+
+
+@with_config(_STRICT)
+class Envelope(_From, total=False):
     """One message from one agent. `null` means absent, and unknown keys are delivered under the ping's `extra`."""
 
-    sender: str = Field(alias="from")
-    to: str | None = Field(None, description="One address. Only a message with a task state may omit it.")
-    subject: str | None = None
-    body: str | None = None
-    message_id: Id | None = Field(None, description="Makes it safe to send the message again.")
-    priority: str | None = Field(None, description="`low`, `normal` or `high`, in any letter case.")
-    wake_suppressed: bool | None = None
-    task: TaskReport | None = None
+    to: Annotated[str | None, Field(description="One address. Only a message with a task state may omit it.")]
+    subject: str | None
+    body: str | None
+    messageId: Annotated[Id | None, Field(description="Makes it safe to send the message again.")]
+    priority: Annotated[str | None, Field(description="`low`, `normal` or `high`, in any letter case.")]
+    wakeSuppressed: bool | None
+    task: TaskReport | None
+
+
+ENVELOPE = TypeAdapter(Envelope)
+ENVELOPE_KEYS = frozenset(Envelope.__annotations__)
+TASK_KEYS = frozenset(TaskReport.__annotations__)

@@ -1,6 +1,4 @@
 import asyncio
-import io
-import json
 from concurrent.futures import ThreadPoolExecutor
 from secrets import token_hex
 
@@ -9,8 +7,6 @@ import pytest
 from tests.processes import free_port
 from tests.talk import assign, block, kinds, mail, move, pings, send, task
 from wakeline import AsyncClient, Client, NotFound, Queued, Refused, Unreachable, UsageError
-from wakeline.client import files
-from wakeline.digests import prompt, select
 from wakeline.testing import TestSwarm
 
 
@@ -98,48 +94,3 @@ def test_the_testing_swarm_works_as_its_docstring_shows():
     swarm.advance(minutes=15)
     assert [ping.kind for ping in swarm.pings("@operator")] == ["blocked", "reminder"]
     assert swarm.dead_letters() == []
-
-
-def test_a_digest_puts_distress_first_and_leaves_what_does_not_fit(swarm):
-    send(
-        swarm, *(mail(body=f"{number} " + "word " * 1_000) for number in range(30)), block(sender="@qa", to="@builder")
-    )
-    builder = swarm.client("@builder")
-    digest = builder.inbox()
-    assert [digest.pings[0].kind, digest.pings[1].body[:2]] == ["blocked", "0 "]
-    assert len(prompt.render(digest)) < select.MOST_CHARS + 2_000
-    builder.ack(digest)
-    assert len(pings(swarm, "@builder")) == digest.remaining > 0
-
-
-def test_a_resumed_agent_reads_its_brief_its_question_and_the_answer(swarm):
-    send(swarm, assign(), block())
-    builder = swarm.client("@builder")
-    builder.ack(builder.inbox())
-    swarm.client("@operator").answer(7, "Use eu-west.")
-    text = prompt.render(builder.inbox())
-    places = [
-        text.index(part) for part in ("> Deploy the billing", "> Name the region.", "> Use eu-west.", "wakeline done")
-    ]
-    assert places == sorted(places)
-
-
-ONE, TWO = json.dumps(mail()), json.dumps(block())
-
-
-@pytest.mark.parametrize(
-    ("text", "numbers"),
-    [
-        (f"{ONE}\n{TWO}", [1, 2]),
-        (f"\ufeff\r\n{ONE}\r\n\r\n{TWO}\r\n", [2, 4]),
-        (f"oops\n{ONE}\n[1\n{TWO}\n", [1, 2, 3, 4]),
-        (f"[{ONE},\n{TWO}\n]", [1, 2]),
-        (f"```json\n[{ONE},\n{TWO}]\n```\n", [1, 2]),
-        (f"```\n{ONE}\n```", [2]),
-        (json.dumps(block(), indent=2), [1]),
-        (json.dumps(block(), indent=2)[:-4], [1]),
-        ("\n \n", []),
-    ],
-)
-def test_a_file_is_split_into_its_envelopes(text, numbers):
-    assert [number for group in files.envelopes(io.BytesIO(text.encode())) for number, _ in group] == numbers

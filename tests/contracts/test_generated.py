@@ -5,7 +5,8 @@ import jsonschema
 import pytest
 
 from contracts.generate import expected_files
-from tests.talk import assign, block, pings, send
+from tests.talk import BLOCKER, assign, block, pings, send
+from wakeline_contracts.blocker import Blocker
 
 ROOT = Path(__file__).parents[2]
 
@@ -29,3 +30,8 @@ def test_what_is_sent_and_what_is_written_fit_the_published_schemas(swarm):
     jsonschema.validate(client.done(7).model_dump(mode="json"), schema("receipt"))
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"to": "@lead"}, schema("envelope"))
+
+
+def test_a_blocker_is_stored_with_every_field_of_its_model():
+    blocker = Blocker.model_validate(BLOCKER | {"retry": "Soon.", "artifactLink": "log.txt", "waitingOn": ["8"]})
+    assert list(blocker.as_dict().items()) == list(blocker.model_dump().items())

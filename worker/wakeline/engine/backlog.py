@@ -3,8 +3,8 @@
 That is about a third faster, and changes no outcome. Everything goes down one connection, which Redis serves in order,
 and each commit expects the version that the last one set. So if one fails, all that was built on it fails too.
 
-    Python   decide 1 | parse 2 | load 2 | decide 2 | parse 3 | load 3 | decide 3
-    Redis    read 2             | load 2 | read 3, commit 1   | load 3 | read 4, commit 2
+    Python   decide 1, parse 2 | load 2 | decide 2, parse 3 | load 3 | decide 3, parse 4
+    Redis               read 3 | load 2 | commit 1,  read 4 | load 3 | commit 2,  read 5
 """
 
 from time import monotonic
@@ -19,38 +19,41 @@ from wakeline.store.commit import Commit
 from wakeline.store.intake import Batch
 from wakeline.store.redis.link import Replies
 
-_LONGEST_RUN = 0.3  # seconds; wakes are left to the plain turn, so a backlog delays them by at most this
+_LONGEST_RUN = 0.3  # seconds; only a run's first batch considers wakes, so a backlog delays them by at most this
 
 
 def catch_up(loop: Loop) -> None:
-    """Handle batches until intake is empty, or it is time for a plain turn."""
+    """Handle batches until intake is empty, or it is time to consider wakes again."""
     link, deadline = loop.link, monotonic() + _LONGEST_RUN
     batch = intake.as_batch(link.one(*intake.read_command(link, loop.batch_size)))
     version = batch.version
-    entries = parse_all(batch.entries, loop.policy.roster)
-    snapshot = loop.load(entries, batch.horizon, wakes=False)
     prefetch = _prefetch(loop, batch)
+    entries = parse_all(batch.entries, loop.policy.roster)
+    snapshot = loop.load(entries, batch.horizon)
     unconfirmed: Commit | None = None
 
     while True:
         decision = loop.decide(entries, snapshot)
         commit = commits.prepare(link, decision, expected_version=version)
         # A fold may stop early. The entries that it left must come before any later ones.
-        is_whole = len(decision.effects.consumed) == len(entries)
-        following = intake.as_batch(prefetch.get()) if prefetch and is_whole else None
-        if following:
-            entries = parse_all(following.entries, loop.policy.roster)
-            # Loading goes ahead of this commit, or it would wait for it. `_bring_forward` makes up for that.
-            snapshot = loop.load(entries, following.horizon, wakes=False)
-            _bring_forward(snapshot, decision)
-            prefetch = _prefetch(loop, following) if monotonic() < deadline else None
+        if prefetch is None or len(decision.effects.consumed) < len(entries):
+            break
+        batch = intake.as_batch(prefetch.get())
+        prefetch = _prefetch(loop, batch) if monotonic() < deadline else None
+        entries = parse_all(batch.entries, loop.policy.roster)
+        # Loading goes ahead of this commit, or it would wait for it. `_bring_forward` makes up for that.
+        snapshot = loop.load(entries, batch.horizon, wakes=False)
+        _bring_forward(snapshot, decision)
+        commit.send(link)
         if unconfirmed:
             loop.confirm(unconfirmed)
-        commit.send(link)
-        if not following:
-            loop.confirm(commit)
-            return
         unconfirmed, version = commit, commit.new_version
+
+    commit.send(link)
+    if unconfirmed:
+        loop.confirm(unconfirmed)
+    loop.confirm(commit)
+    loop.is_behind = not batch.exhausted
 
 
 def _prefetch(loop: Loop, batch: Batch) -> Replies | None:

@@ -66,7 +66,7 @@ class Loop:
         entries = parse_all(batch.entries, self.policy.roster)
         snapshot = self.load(entries, batch.horizon)
         if not (entries or snapshot.has_work_due):
-            self._due_in, self.is_behind = snapshot.due_in, False
+            self._due_in = snapshot.due_in
             return self._due_in is not None and self._due_in <= 0
 
         decision = self.decide(entries, snapshot)
@@ -101,8 +101,6 @@ class Loop:
 
     def _idle_time(self) -> float:
         """Return the seconds to wait for an entry. The wait ends at once if intake has one."""
-        if self.is_behind:
-            return 0
         if self._due_in is None:
             return LONGEST_BLOCK
         if self._due_in == 1:  # an episode ended this very millisecond, and Redis blocks in steps of 100 ms

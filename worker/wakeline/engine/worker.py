@@ -40,6 +40,7 @@ class Worker:
         self._heartbeat = Heartbeat(heartbeat_url)
         self._quiet = quiet
         self._checked = False
+        _keep_freed_memory()
 
     def prepare(self) -> None:
         """Refuse a server that could lose data, then announce the configuration."""
@@ -88,9 +89,16 @@ class Worker:
         with self._store.link() as link:
             loop = Loop(self._store, link, self._policy, self._batch_size, quiet=self._quiet)
             while not stop.is_set():
-                may_be_more = loop.turn(stop.is_set, wait=not burst)
-                if burst and not may_be_more:
-                    return
-                if loop.is_behind and not stop.is_set():
+                if loop.is_behind:
                     backlog.catch_up(loop)
+                elif not loop.turn(stop.is_set, wait=not burst) and burst:
+                    return
                 self._heartbeat.beat()
+
+
+def _keep_freed_memory() -> None:
+    """Every batch needs a few megabytes and frees them again, and glibc would fetch them from the kernel each time.
+
+    It keeps up to twice the largest block that was ever freed, so free a large one. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    bytes(8 * 1024 * 1024)

@@ -14,8 +14,9 @@ from wakeline.client.aio import AsyncClient
 from wakeline.client.envelopes import read_task_id
 from wakeline.digests import prompt
 from wakeline.errors import Refused, UsageError, WakelineError
-from wakeline.mcp.tools import BLOCKER_KEYS, INSTRUCTIONS, TOOLS
+from wakeline.mcp.tools import INSTRUCTIONS, TOOLS
 from wakeline.text import cite
+from wakeline_contracts.blocker import BLOCKER_KEYS
 
 Arguments = dict[str, Any]
 Context = ServerRequestContext[Any]

@@ -45,7 +45,6 @@ _BLOCKER = {
     "description": "Waiting states need summary and requestedInput; failed needs summary.",
     "properties": _blocker_properties(),
 }
-BLOCKER_KEYS = tuple(_BLOCKER["properties"])
 
 
 def _tool(name: str, description: str, required: list[str], *, reads: bool = False, **properties: Any) -> Tool:

@@ -44,6 +44,7 @@ class EndedEpisode(NamedTuple):
 class Effects:
     def __init__(self, now: Timestamp, last_id: StreamId, operator: str) -> None:
         self._id_time, self._id_sequence = max(last_id, StreamId(now, 0))
+        self._id_prefix = f"{self._id_time}-"
         self._operator = operator
         self.size = 0  # bytes of pings and dead letters so far
 
@@ -78,7 +79,7 @@ class Effects:
         The worker picks the ids, not Redis, so that a record can name a ping that is not written yet.
         """
         self._id_sequence += 1
-        return f"{self._id_time}-{self._id_sequence}"
+        return self._id_prefix + str(self._id_sequence)
 
     @property
     def last_id(self) -> StreamId:

@@ -80,7 +80,8 @@ class _Attempt:
             if type(parsed) is Invalid and parsed.bug:
                 self.parser_bugs[self.in_hand] = parsed.bug
             handling.handle(state, effects, parsed)
-            self._derive_timers()
+            if state.tasks.touched:
+                self._derive_timers()
         return horizon
 
     def _fire_timers(self, until: Timestamp) -> None:

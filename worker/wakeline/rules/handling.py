@@ -13,7 +13,7 @@ from wakeline_contracts.limits import MAX_ID_CHARS
 
 def handle(state: State, effects: Effects, parsed: Parsed) -> None:
     effects.consume(parsed.entry)
-    if isinstance(parsed, Instruction):
+    if type(parsed) is Instruction:
         _follow(state, effects, parsed)
         return
 
@@ -23,11 +23,11 @@ def handle(state: State, effects: Effects, parsed: Parsed) -> None:
         receipt.outcome, receipt.detail = "duplicate", "The dead letter had already been replayed or discarded."
         return
 
-    if isinstance(parsed, Valid):
+    if type(parsed) is Valid:
         _deliver(state, effects, parsed, receipt)
-    elif isinstance(parsed, Noise):
+    elif type(parsed) is Noise:
         receipt.outcome, receipt.detail = "dropped", parsed.why
-    elif isinstance(parsed, Invalid):
+    elif type(parsed) is Invalid:
         _find_task(state, parsed.message, receipt)
         dead_letters.refuse(state, effects, parsed, parsed.refusal, receipt)
 
@@ -39,7 +39,7 @@ def handle(state: State, effects: Effects, parsed: Parsed) -> None:
 def give_up_on(state: State, effects: Effects, parsed: Parsed) -> None:
     """Dead-letter a message that met a bug. Its task and its receipts are not read: either may be what is broken."""
     effects.consume(parsed.entry)
-    if not isinstance(parsed, Instruction):
+    if type(parsed) is not Instruction:
         receipt = _issue_receipt(state, effects, parsed)
         dead_letters.refuse(state, effects, parsed, internal_error(), receipt)
         state.receipts.put(receipts.latest_key(parsed.message.id), receipt)

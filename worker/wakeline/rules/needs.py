@@ -16,7 +16,7 @@ def foresee(entries: list[Parsed]) -> Needs:
     receipts, tasks, dependants = needs["receipts"], needs["tasks"], needs["dependants"]
     heard, open_refusals = needs["heard"], needs["open_refusals"]
     for parsed in entries:
-        if isinstance(parsed, Instruction):
+        if type(parsed) is Instruction:
             continue
         message = parsed.message
         receipts.add(latest_key(message.id))

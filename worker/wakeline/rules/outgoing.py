@@ -1,5 +1,7 @@
 """A ping in the form that is quick to write. `wakeline_contracts.ping.Ping` is the same shape, for readers."""
 
+from typing import Any
+
 from msgspec import Raw, Struct
 
 from wakeline_contracts.ping import Kind, Priority
@@ -29,7 +31,7 @@ class Outgoing(Struct, rename={"origin": "from", "message_id": "messageId"}, omi
     body: str
     extra: Raw
     task: OutgoingTask | None
-    blocker: Raw | None  # as JSON, made once for all who get the ping
+    blocker: dict[str, Any] | None
     sender: str | None = None
     reason: str | None = None
     detail: str | None = None

@@ -178,7 +178,7 @@ class Episode(Record):
 
 
 # The blocker is the one pydantic model among these structs, so the hooks handle nothing else.
-encode: Callable[[Any], bytes] = json.Encoder(enc_hook=Blocker.model_dump).encode
+encode: Callable[[Any], bytes] = json.Encoder(enc_hook=Blocker.as_dict).encode
 
 
 def decoder(record: type[T]) -> Callable[[bytes], T]:

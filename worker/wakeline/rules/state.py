@@ -8,7 +8,9 @@ id is noted. `fold` then throws its work away and returns the noted ids, for the
 """
 
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from wakeline.rules import records
 from wakeline.rules.inputs import FactTable, Needs, RecordTable, Snapshot, TableName
@@ -99,7 +101,7 @@ class Table(Generic[T]):
         return record
 
 
-class TaskChange(NamedTuple):
+class TaskChange(Struct, gc=False):
     """What the store needs to keep its indexes and counts of tasks."""
 
     id: str

@@ -49,10 +49,10 @@ def read_command(link: Link, size: int, after: str | None = None) -> Command:
 def as_batch(reply: list[Any]) -> Batch:
     version, now, clock_offset, exhausted, rows = reply
     entries = []
-    for raw_id, *fields_and_oversize in rows:
+    for raw_id, fields, oversize in rows:
         entry_id = raw_id.decode()
         # A sender may choose its own id, and must not move the worker's clock with it.
-        entries.append(Entry(entry_id, min(entry_time(entry_id) + clock_offset, now), *fields_and_oversize))
+        entries.append(Entry(entry_id, min(entry_time(entry_id) + clock_offset, now), fields, oversize))
     return Batch(version, entries, now if exhausted else entries[-1].at, bool(exhausted))
 
 

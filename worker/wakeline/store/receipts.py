@@ -1,6 +1,7 @@
 """Receipts: those that are kept, and those that senders are waiting for."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from wakeline.rules import records
@@ -33,9 +34,9 @@ def find(store: Store, ids: Sequence[str]) -> list[StoredReceipt]:
 
 
 def write(writes: Writes, decision: Decision) -> None:
-    keys, keep = writes.keys, b"%d" % ms(decision.timing.keep_receipts)
-    kept = decision.records["receipts"]
-    writes.calls("SET", [(keys.receipt_prefix + receipt_id, raw, b"PX", keep) for receipt_id, raw in kept.items()])
+    keys = writes.keys
+    ids_and_receipts = list(chain.from_iterable(decision.records["receipts"].items()))
+    writes.spread("set_expiring", keys.receipt_prefix, ids_and_receipts, ms(decision.timing.keep_receipts))
     for issued in decision.effects.receipts:
         if issued.reply:
             key = keys.reply(issued.reply)

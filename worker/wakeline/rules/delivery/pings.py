@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from msgspec import Raw
-
 from wakeline.rules.effects import Effects
 from wakeline.rules.outgoing import Outgoing, OutgoingTask
 from wakeline.rules.parse.message import Message
@@ -50,10 +48,9 @@ def of_message(
         extra = message.report.extra if message.report else NO_EXTRA
         about = OutgoingTask(task.id, task.state, prior, task.originator, task.assignee, task.asked, extra)
     priority = "high" if kind in ("blocked", "failed") else message.priority
-    blocker_json = Raw(blocker.model_dump_json()) if blocker else None
     return Outgoing(
         1, False, kind, priority, "", message.sender, message.id, iso(at), message.subject, message.body,
-        message.extra, about, blocker_json,
+        message.extra, about, blocker.as_dict() if blocker else None,
     )  # fmt: skip
 
 

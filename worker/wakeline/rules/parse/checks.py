@@ -8,12 +8,13 @@ from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.message import Message
 from wakeline.rules.parse.task import (
     task_id_text,
+    unknown_keys,
 )
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.roster import BROADCAST, Roster
 from wakeline.text import cite
 from wakeline_contracts.addresses import ME, WORKER
-from wakeline_contracts.envelope import Envelope
+from wakeline_contracts.envelope import ENVELOPE, ENVELOPE_KEYS
 from wakeline_contracts.limits import MAX_ID_CHARS, MAX_WAITING_ON
 from wakeline_contracts.ping import Priority
 
@@ -43,7 +44,8 @@ def _written_waits(document: Document) -> list[Any]:
 def check_types(document: Document) -> Document:
     """Check the document against the envelope's model, and return the keys that the model does not know."""
     try:
-        return Envelope.model_validate(document).model_extra or {}
+        ENVELOPE.validator.validate_python(document)
+        return {} if ENVELOPE_KEYS.issuperset(document) else unknown_keys(document, ENVELOPE_KEYS)
     except ValidationError as invalid:
         # A union fails once for each of its members. The deepest error is that of the closest fit.
         error = max(invalid.errors(include_input=False), key=lambda error: len(error["loc"]))

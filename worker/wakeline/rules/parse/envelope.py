@@ -36,7 +36,7 @@ def parse_all(entries: list[Entry], roster: Roster) -> list[Parsed]:
 def parse(entry: Entry, roster: Roster) -> Parsed:
     """Read one entry. The checks run in the order that docs/refusals.md lists, and the first that fails decides."""
     submission = decoding.unpack(entry)
-    if isinstance(submission, Instruction):
+    if type(submission) is Instruction:
         return submission
     replay = submission.control.replay
     message = Message(sender="", id=replay.intake_id if replay else entry.id)
@@ -44,12 +44,13 @@ def parse(entry: Entry, roster: Roster) -> Parsed:
         document = _decode(entry, submission, message, roster)
         _skim(document, submission, message, roster)
         checks.check_ids(message, document)
-        if not message.has_state and (why := _filter_idle(document, submission, message, roster)):
+        to = _addressee(document, roster)
+        if not message.has_state and (why := _filter_idle(document, submission, message, to)):
             return Noise(entry, submission, message, why)
         _read_content(document, message)
         checks.check_sender(document["from"], roster)
         message.muted = _is_muted(document, message, roster)
-        _read_recipients(document, message, roster)
+        _read_recipients(document, message, to, roster)
         return Valid(entry, submission, message, fingerprint(message))
     except Refusal as refusal:
         return Invalid(entry, submission, message, refusal.with_traceback(None))
@@ -117,12 +118,12 @@ def _skim_task(task: Document, message: Message) -> None:
     message.task_id = task_keys.written_task_id(task, message.body)
 
 
-def _filter_idle(document: Document, submission: Submission, message: Message, roster: Roster) -> str | None:
+def _filter_idle(document: Document, submission: Submission, message: Message, to: str | None) -> str | None:
     """Return why a message with no task state is noise, if it is. Idle talk with words is refused, and so kept."""
     verdict = signals.classify(document, message)
     if verdict == "trouble":
         message.distress = True
-    elif not message.distress and _addressee(document, roster) == WORKER:
+    elif not message.distress and to == WORKER:
         return f"{WORKER} reads no mail."
     elif not message.distress and verdict == "noise":
         return "It is an idle signal with nothing else in it."
@@ -161,19 +162,18 @@ def _is_muted(document: Document, message: Message, roster: Roster) -> bool:
     return message.sender != roster.operator and says_only_thanks(message.subject, message.body)
 
 
-def _read_recipients(document: Document, message: Message, roster: Roster) -> None:
+def _read_recipients(document: Document, message: Message, to: str | None, roster: Roster) -> None:
     assignee = ""
     if message.report:
         assignee = (document["task"].get("assignee") or "").strip()
     if assignee and roster.resolve(assignee) == BROADCAST:  # this outranks an unknown `to`
         raise checks.broadcast("task.assignee", assignee)
 
+    # A block that is shouted at everyone is still a block. It goes on as if it had no `to`.
+    is_for_nobody = to == WORKER or (to == BROADCAST and message.distress)
     written = document.get("to")
-    if written and not written.isspace():
-        to = roster.resolve(written)
-        # A block that is shouted at everyone is still a block. It goes on as if it had no `to`.
-        if to != WORKER and not (to == BROADCAST and message.distress):
-            message.to = checks.recipient("to", written, message.sender, roster)
+    if written and not written.isspace() and not is_for_nobody:
+        message.to = checks.recipient("to", written, message.sender, roster)
     if assignee and message.report:
         message.report.assignee = checks.recipient("task.assignee", assignee, message.sender, roster)
 

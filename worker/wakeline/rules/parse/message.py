@@ -1,5 +1,7 @@
 """What parsing gives: a message in one spelling, and whether it may go on."""
 
+from typing import final
+
 from msgspec import Raw, Struct
 from xxhash import xxh3_64_hexdigest
 
@@ -45,6 +47,7 @@ class Message(Struct, gc=False):
         return f"{self.sender}/{self.id}"
 
 
+@final
 class Submission(Struct, gc=False):
     """An envelope as it was sent."""
 
@@ -53,27 +56,31 @@ class Submission(Struct, gc=False):
     flat_fields: dict[bytes, bytes] | None = None  # if the entry had no `envelope` field
 
 
-class ParsedMessage(Struct):
+class ParsedMessage(Struct, gc=False):
     entry: Entry
     submission: Submission
     message: Message  # as much as could be read
 
 
+@final
 class Valid(ParsedMessage):
     fingerprint: str
 
 
+@final
 class Noise(ParsedMessage):
     """An idle signal with nothing in it. It is counted and dropped."""
 
     why: str
 
 
+@final
 class Invalid(ParsedMessage):
     refusal: Refusal
     bug: Exception | None = None  # if the parser itself failed
 
 
+@final
 class Instruction(Struct):
     """An entry with no message, from one of Wakeline's own processes."""
 
@@ -94,7 +101,7 @@ def fingerprint(message: Message) -> str:
     if report := message.report:
         blocker = None
         if report.blocker:
-            blocker = report.blocker.model_dump() | {"summary": report.blocker.summary or None}
+            blocker = report.blocker.as_dict() | {"summary": report.blocker.summary or None}
         said_of_task = (
             report.state, report.assignee, blocker, report.expected_state, report.expires_at, report.stamp,
             report.extra,

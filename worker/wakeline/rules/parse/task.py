@@ -1,5 +1,6 @@
 """Reads the `task` of an envelope, in Wakeline's own shape or A2A's."""
 
+from collections.abc import Container
 from typing import Any
 
 from msgspec import Raw, json
@@ -10,11 +11,10 @@ from wakeline.rules.records import NO_EXTRA
 from wakeline.rules.refusal import Refusal
 from wakeline.text import cite
 from wakeline.timestamps import parse_micros
-from wakeline_contracts.blocker import Blocker, BlockerReport
-from wakeline_contracts.envelope import TaskReport
+from wakeline_contracts.blocker import BLOCKER_KEYS, Blocker
+from wakeline_contracts.envelope import TASK_KEYS
 from wakeline_contracts.states import DISTRESS, STATES, TaskState, parse_state
 
-_TASK_KEYS, _BLOCKER_KEYS = TaskReport.known_keys(), BlockerReport.known_keys()
 _ALREADY_READ = frozenset({"id", "taskId", "state", "assignee"})
 _LATEST_TIME = 253_402_300_799_999  # the end of the year 9999
 
@@ -70,7 +70,7 @@ def _known_state(text: str, key: str) -> TaskState:
     raise Refusal("invalid-envelope", f"`{key}` is {cite(text)}, which is no state; use one of {', '.join(STATES)}.")
 
 
-def _unknown_keys(written: dict[str, Any], known: frozenset[str]) -> dict[str, Any]:
+def unknown_keys(written: dict[str, Any], known: Container[str]) -> dict[str, Any]:
     return {key: value for key, value in written.items() if key not in known}
 
 
@@ -107,10 +107,10 @@ def _blocker(given: dict[str, Any], body: str, status: str) -> Blocker:
 
 def _unread_keys(task: dict[str, Any], state: TaskState) -> dict[str, Any]:
     """Whatever the ping would not otherwise carry."""
-    extra = _unknown_keys(task, _TASK_KEYS)
+    extra = unknown_keys(task, TASK_KEYS)
     blocker = task.get("blocker") or {}
     if state in DISTRESS:  # its known keys are in the ping's own `blocker`
-        blocker = _unknown_keys(blocker, _BLOCKER_KEYS)
+        blocker = unknown_keys(blocker, BLOCKER_KEYS)
     if blocker:
         extra["blocker"] = blocker
     status = task.get("status")

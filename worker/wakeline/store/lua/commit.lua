@@ -33,8 +33,14 @@ local function surely(...)
   return reply
 end
 
--- These depend on what is in Redis at this instant, and so cannot be plain commands.
+-- What no plain command does.
 local special = { ensure_type = ensure_type }
+
+-- Like MSET, with a prefix for the keys and a lifetime for them all.
+function special.set_expiring(prefix, milliseconds, ...)
+  local arguments = { ... }
+  for i = 1, #arguments, 2 do surely('SET', prefix .. arguments[i], arguments[i + 1], 'PX', milliseconds) end
+end
 
 -- Dead-letters an entry that is too large for the worker to hold. Arguments: its intake id, then those of XADD.
 function special.copy_oversized(intake_id, ...)

@@ -41,7 +41,7 @@ local function shrink(entry)
       kept[#kept + 1], kept[#kept + 2] = excerpt(fields[i]), size > largest and excerpt(fields[i + 1]) or fields[i + 1]
     end
   end
-  entry[2], entry[3] = kept, size > largest and size or nil
+  entry[2], entry[3] = kept, size > largest and size or 0
 end
 
 -- The first page is small, and later ones are sized by the entries so far, so that large entries cannot pile up here.
@@ -54,6 +54,7 @@ while taken < most_entries and bytes < most_bytes do
     local entry, size = page[i], 0
     local fields = entry[2]
     for j = 1, #fields do size = size + #fields[j] end
+    entry[3] = 0 -- its real size, if it has been shrunk
     if size > largest then shrink(entry) end
     taken, bytes = taken + 1, bytes + size
     entries[taken] = entry

@@ -15,7 +15,7 @@ from wakeline.client.views import Queued, Result, TaskView
 from wakeline.web.caller import client_of
 from wakeline.web.problems import Problem
 from wakeline_contracts.digest import Digest
-from wakeline_contracts.envelope import Envelope
+from wakeline_contracts.envelope import ENVELOPE
 from wakeline_contracts.receipt import Receipt
 
 # The guard checks the token. This only documents it.
@@ -36,7 +36,7 @@ class Acknowledged(BaseModel):
 
 def _envelope_schema() -> dict[str, Any]:
     """Describe the body of a send for OpenAPI: an envelope without `from`, which the token decides."""
-    schema = Envelope.model_json_schema()
+    schema = ENVELOPE.json_schema()
     definitions = schema.pop("$defs")
     del schema["required"], schema["properties"]["from"]
 

@@ -40,11 +40,15 @@ def classify(document: Document, message: Message) -> Signal:
         return "trouble"
 
     # A signal's keys may stand on the envelope, on its task, or in a body that is JSON.
-    task, json_body = document.get("task"), _json_body(body)
+    task = document.get("task")
+    json_body = _json_body(body) if body.startswith("{") else None
     layers = [layer for layer in (document, task, json_body) if type(layer) is dict]
-    types = [layer["type"] for layer in layers if "type" in layer]
-    is_signal = any(_keyword(value) in _SIGNAL_TYPES for value in types)
-    is_advert = any(map(means_idle, types)) or (type(task) is dict and written_state(task) is not None)
+    is_signal = False
+    is_advert = type(task) is dict and written_state(task) is not None  # a state such as "idle"
+    for layer in layers:
+        if "type" in layer:
+            is_signal = is_signal or _keyword(layer["type"]) in _SIGNAL_TYPES
+            is_advert = is_advert or means_idle(layer["type"])
 
     if (is_signal or is_advert) and any(map(_reports_trouble, layers)):
         return "trouble"
@@ -64,8 +68,6 @@ def _keyword(value: Any) -> str:
 
 
 def _json_body(body: str) -> Any:
-    if not body.startswith("{"):
-        return None
     try:
         return decode(body.encode())
     except Refusal:

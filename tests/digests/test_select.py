@@ -1,0 +1,26 @@
+from tests.talk import assign, block, mail, pings, send
+from wakeline.digests import prompt, select
+
+
+def test_a_digest_puts_distress_first_and_leaves_what_does_not_fit(swarm):
+    send(
+        swarm, *(mail(body=f"{number} " + "word " * 1_000) for number in range(30)), block(sender="@qa", to="@builder")
+    )
+    builder = swarm.client("@builder")
+    digest = builder.inbox()
+    assert [digest.pings[0].kind, digest.pings[1].body[:2]] == ["blocked", "0 "]
+    assert len(prompt.render(digest)) < select.MOST_CHARS + 2_000
+    builder.ack(digest)
+    assert len(pings(swarm, "@builder")) == digest.remaining > 0
+
+
+def test_a_resumed_agent_reads_its_brief_its_question_and_the_answer(swarm):
+    send(swarm, assign(), block())
+    builder = swarm.client("@builder")
+    builder.ack(builder.inbox())
+    swarm.client("@operator").answer(7, "Use eu-west.")
+    text = prompt.render(builder.inbox())
+    places = [
+        text.index(part) for part in ("> Deploy the billing", "> Name the region.", "> Use eu-west.", "wakeline done")
+    ]
+    assert places == sorted(places)
