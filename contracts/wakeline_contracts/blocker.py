@@ -11,7 +11,7 @@ from wakeline_contracts.base import Id, Written
 class BlockerReport(BaseModel):
     """Why a task is stuck or has failed."""
 
-    model_config = ConfigDict(alias_generator=to_camel, strict=True, defer_build=True)
+    model_config = ConfigDict(alias_generator=to_camel, strict=True, extra="allow", defer_build=True)
 
     summary: str | None = Field(default=None, description="What is wrong.")
     requested_input: str | None = Field(default=None, description="What would unblock it.")
@@ -23,10 +23,10 @@ class BlockerReport(BaseModel):
 class Blocker(BlockerReport):
     """A blocker as the worker has read it: it has a summary, and its ids are text."""
 
-    model_config = Written.model_config | ConfigDict(strict=False)
+    model_config = Written.model_config | ConfigDict(strict=False, extra="ignore")
 
     summary: str = Field(description="What is wrong.")
-    waiting_on: list[str] = Field(default_factory=list)  # type: ignore[assignment]
+    waiting_on: list[str] = Field(default_factory=list, json_schema_extra={"default": []})  # type: ignore[assignment]
 
     def as_dict(self) -> dict[str, Any]:
         """Like `model_dump`, at a fifth of the cost. The worker writes a blocker several times for each block."""

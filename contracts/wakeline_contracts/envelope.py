@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from wakeline_contracts.base import Id
 from wakeline_contracts.blocker import BlockerReport
 
-_STRICT = ConfigDict(strict=True, defer_build=True)
+_STRICT = ConfigDict(strict=True, defer_build=True, json_schema_extra={"additionalProperties": True})
 
 
 @with_config(_STRICT)

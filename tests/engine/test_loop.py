@@ -132,3 +132,29 @@ def test_a_queues_depth_carries_from_batch_to_batch_in_a_backlog(swarm, batch_si
     add(swarm, *[mail(priority="low")] * 8)
     worker(swarm, batch_size=batch_size).drain()
     assert reasons(swarm) == ["queue-full"] * 3
+
+
+def test_a_damaged_distress_record_or_spam_index_stops_no_other_message(swarm):
+    redis, keys, letters = swarm.store.redis, swarm.store.keys, swarm.operator_client().dead_letters
+    send(swarm, move("@qa", "blocked", task={"id": "vague"}), mail(to="@all"))
+    (key,) = letters.select(reason="incomplete-blocker")
+    redis.delete(keys.distress)
+    redis.xadd(keys.distress, {"distress": "damaged"}, id=key.id)
+    redis.zadd(keys.spam, {"damaged": 0})
+    (replayed,) = letters.replay([key], {"task.state": "working"})
+    swarm.advance(days=8)
+    assert (replayed.result.outcome, swarm.client("@builder").send(block()).outcome) == ("delivered", "delivered")
+
+
+def test_joining_two_long_chains_of_waits_takes_only_a_few_folds(swarm, monkeypatch):
+    def counting(*arguments):
+        folds.append(arguments)
+        return fold.fold(*arguments)
+
+    folds = []
+    for chain in "ab":
+        send(swarm, *(block(f"{chain}{n}", blocker={"waitingOn": [f"{chain}{n + 1}"]}) for n in range(100)))
+    monkeypatch.setattr(loop, "fold", counting)
+    notes = [mail(task={"id": f"{chain}{n}"}) for chain in "ab" for n in range(0, 100, 2)]
+    send(swarm, *notes, block("a100", blocker={"waitingOn": ["b0"]}))
+    assert len(folds) < 10

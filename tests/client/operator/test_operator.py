@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tests.talk import assign, block, kinds, mail, move, pings, send
-from wakeline import NotFound
+from wakeline import NotFound, UsageError
 
 
 @pytest.fixture
@@ -102,3 +102,27 @@ def test_status_hourly_counts_and_metrics_agree_and_only_metrics_keep_zeros(swar
     assert (len(hours), [hour.outcomes for hour in hours if hour.outcomes]) == (24, [counted])
     assert metrics.outcomes == counted | {"duplicate": 0, "dropped": 0}
     assert (metrics.waiting_tasks, metrics.operator_pings, metrics.latency[-1].messages) == (1, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "named"),
+    [
+        (lambda operator: operator.agents.pause("@builder", 0), "`seconds`"),
+        (lambda operator: operator.agents.pause("@builder", seconds="2h"), "`seconds`"),
+        (lambda operator: operator.tasks.blocked(0), "`page`"),
+        (lambda operator: operator.dead_letters.list(since="2h"), "`since`"),
+        (lambda operator: operator.dead_letters.find("1-1"), "`ids`"),
+        (lambda operator: operator.dead_letters.discard(["1-1"]), "`keys`"),
+    ],
+)
+def test_a_wrong_argument_is_a_usage_error_that_names_it(swarm, mistake, named):
+    with pytest.raises(UsageError, match=named):
+        mistake(swarm.operator_client())
+
+
+def test_an_empty_name_never_means_everyone(swarm):
+    send(swarm, mail(to="@all"), b"?")
+    operator = swarm.operator_client()
+    assert [key.reason for key in operator.dead_letters.select(sender="")] == ["malformed"]
+    with pytest.raises(NotFound):
+        operator.agents.pause("")

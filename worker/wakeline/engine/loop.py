@@ -1,25 +1,37 @@
 """Step 1 of a message's path: the loop that reads intake, decides, and commits.
 
-An agent has added an envelope to the intake stream with XADD. Each turn of the loop does this:
+Agents run only in *episodes*, and one starts only when the agent's queue holds a waking *ping*. An agent that is stuck
+adds a *block* to the intake stream with XADD, and exits:
 
-    read     the swarm's *version*, and a batch from the head of intake
-    parse    each entry                          -> rules/parse/envelope.py
-    load     the records that the batch names, and the timers and wakes that are due
-    decide   with the rules, which do no I/O     -> rules/tasks/move.py, rules/pacing/schedule.py
-    commit   every effect in one Lua script, if the version is still the one that was read
-    ring     for each agent that may now start   -> wakes/episode.py
+    {"from": "@builder", "task": {"id": "7", "state": "input-required", "blocker": {"summary": ..., ...}}}
 
-The commit is the only step that changes a task, a queue or intake. It writes the records, the pings, the dead letters
-and the receipts, removes the batch from intake, and sets a new version. Redis runs all of that or none of it. So,
-wherever a worker dies or loses its connection:
+The loop turns such envelopes into pings. Each turn does this:
+
+    read     a batch from the head of intake, and the swarm's *version*, a token that every commit replaces
+    parse    each entry                                                         -> rules/parse/envelope.py
+    load     the records that the batch names, and the timers and agents that are due
+    decide   in one *fold* of the rules, which do no I/O. It goes through
+               each message: drops a duplicate, keeps a refused one as a *dead letter*, writes a *receipt*
+                   for the sender, and applies what it says of its task         -> rules/tasks/move.py
+               each agent that is due: may its episode start?                   -> rules/pacing/schedule.py
+    commit   all of that in one Lua script, if the version is still the one that was read
+    ring     for each agent that may start, by adding an RQ job                 -> wakes/episode.py
+
+So a block takes two turns, one straight after the other: the first writes the operator's ping and makes the operator
+due, and the second lets the operator's episode start.
+
+The commit is the worker's only write that matters. It stores the records, pings, dead letters and receipts, removes the
+batch from intake, and sets a new version. Redis runs a script with nothing in between, and this one checks the version
+first and after that lets no error stop it. So, wherever a worker dies or loses its connection:
 
     before the commit   Nothing has changed. The batch is still at the head of intake, and the next worker reads it.
     after the commit    All of it has happened, and the batch is gone, so nobody can handle it again.
-    before the ring     The commit also set a time to look at each woken agent again, and that look rings again.
+    before the ring     The commit also set a time to look at the agent again, and that look rings again.
     not knowing which   It throws its work away and reads again. Intake itself says which it was.
 
 The version does the rest. A second worker, a worker that thaws after a freeze, and a commit that is sent twice all find
-it changed, and write nothing. Each message therefore takes effect exactly once, and in the order of intake.
+it changed, and write nothing. Each entry therefore takes effect exactly once, and in the order of intake. An agent that
+adds the same message twice is caught by the first one's receipt.
 
 `engine/worker.py` runs this loop through errors, and `engine/backlog.py` overlaps its steps when it falls behind.
 """
@@ -77,6 +89,7 @@ class Loop:
         return True
 
     def load(self, entries: list[Parsed], horizon: Timestamp, *, wakes: bool = True) -> Snapshot:
+        """`horizon` is the time up to which all messages are in hand. A later timer must wait for those before it."""
         snapshot, renamed_keys = snapshots.load(self.link, foresee(entries), horizon, wakes=wakes)
         log.keys_renamed(renamed_keys)
         return snapshot
@@ -93,7 +106,7 @@ class Loop:
         self._due_in = applied.due_in
         # An RQ job is only a doorbell. The ticket, which the commit wrote, is what lets an episode start.
         tickets = commit.decision.effects.tickets
-        if may_start := [agent for agent, attempt in tickets.items() if attempt]:
+        if may_start := [agent for agent, attempt in tickets.items() if attempt is not None]:  # None revokes
             jobs.ring(self._store, self.link, may_start)
         log.mishaps(commit.decision, applied)
         if not self._quiet:
@@ -103,7 +116,7 @@ class Loop:
         """Return the seconds to wait for an entry. The wait ends at once if intake has one."""
         if self._due_in is None:
             return LONGEST_BLOCK
-        if self._due_in == 1:  # an episode ended this very millisecond, and Redis blocks in steps of 100 ms
+        if self._due_in == 1:  # an episode ended this very millisecond, and Redis waits in steps of 100 ms
             time.sleep(0.001)
             return 0
         return self._due_in / 1000

@@ -58,8 +58,7 @@ class _Attempt:
         self._fire_timers(until=horizon)
         self.state.at = self.state.now
         if self._snapshot.spam_is_due:
-            self.in_hand = "spam"
-            dead_letters.sweep_spam(self.state, self.effects)
+            self._sweep_spam()
         self._consider_wakes(horizon)
 
     def _handle_entries(self, entries: list[Parsed]) -> Timestamp:
@@ -94,6 +93,13 @@ class _Attempt:
             self.effects.set_timer(timer.task_id, None)
             timers.fire(self.state, self.effects, timer.task_id)
             self._derive_timers()
+
+    def _sweep_spam(self) -> None:
+        self.in_hand = "spam"
+        if self.in_hand in self._skip:
+            self.effects.sweep_spam_again(self.state.now + _RETRY_AFTER_BUG)
+        else:
+            dead_letters.sweep_spam(self.state, self.effects)
 
     def _consider_wakes(self, horizon: Timestamp) -> None:
         for facts in self._snapshot.due_agents:

@@ -80,8 +80,10 @@ class AgentFacts(Struct):
     has_ticket: bool = False
 
 
-RecordTable = Literal["tasks", "history", "receipts", "dependants", "refusal_times", "open_refusals", "pacing", "storm"]
-FactTable = Literal["heard", "depths", "leased", "dead_letters", "distress", "oldest_spam", "pinged_agents"]
+RecordTable = Literal[
+    "tasks", "history", "receipts", "dependants", "refusal_times", "open_refusals", "pacing", "storm", "distress"
+]
+FactTable = Literal["heard", "depths", "leased", "dead_letters", "oldest_spam", "pinged_agents"]
 TableName = RecordTable | FactTable
 
 Needs = dict[TableName, set[str]]

@@ -1,6 +1,7 @@
 """Foresees what a batch will read. Whatever it overlooks costs a second fold, never correctness."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 from wakeline.rules.delivery.dead_letters import refusals_id
 from wakeline.rules.delivery.receipts import latest_key
@@ -42,21 +43,15 @@ def foresee(entries: list[Parsed]) -> Needs:
     return needs
 
 
-def along_the_waits(snapshot: Snapshot, loaded: Needs) -> Needs:
-    """Return what a search for a deadlock would read after `loaded`: one step along the waits, and one against."""
+def along_the_waits(snapshot: Snapshot, task_ids: set[str]) -> set[str]:
+    """Return the tasks that these wait on, and those that wait on them. Both tables must be loaded for each."""
     tasks, dependants = snapshot.tables["tasks"], snapshot.tables["dependants"]
-    awaited: set[str] = set()
-    waiters: set[str] = set()
-    try:
-        for task_id in loaded.get("tasks", ()):
+    neighbours: set[str] = set()
+    for task_id in task_ids:
+        # A damaged record is for the fold to meet, where it stops only the input that needs it.
+        with suppress(ValueError):
             if tasks[task_id] and (block := DECODERS["tasks"](tasks[task_id]).block):
-                awaited.update(block.pending)
-        for task_id in loaded.get("dependants", ()):
+                neighbours.update(block.pending)
             if dependants[task_id]:
-                waiters.update(DECODERS["dependants"](dependants[task_id]))
-    except ValueError:  # a damaged record is for the fold to meet, where it stops only the input that needs it
-        return {}
-    return {
-        "tasks": {task_id for task_id in awaited | waiters if task_id not in tasks},
-        "dependants": {task_id for task_id in waiters if task_id not in dependants},
-    }
+                neighbours.update(DECODERS["dependants"](dependants[task_id]))
+    return neighbours

@@ -34,9 +34,10 @@ DECODERS: dict[RecordTable, Callable[[bytes], Any]] = {
     "open_refusals": records.decoder(OpenRefusals),
     "pacing": records.decoder(Pacing),
     "storm": records.decoder(Storm),
+    "distress": records.decoder(Distress),
 }
-# These hold nothing that a user said, so a damaged one is started afresh.
-_EXPENDABLE = frozenset({"refusal_times", "open_refusals", "pacing", "storm"})
+# These hold nothing that is not also kept elsewhere, so a damaged one is started afresh.
+_EXPENDABLE = frozenset({"refusal_times", "open_refusals", "pacing", "storm", "distress"})
 
 
 class Facts(Generic[T]):
@@ -142,7 +143,7 @@ class TaskTable(Table[Task]):
 
 
 class State:
-    """What a rule may read: the settings, the time and the tables."""
+    """The settings, the time, the records that a rule may read and change, and the facts that it may read."""
 
     def __init__(self, policy: Policy, snapshot: Snapshot) -> None:
         self.policy = policy
@@ -162,17 +163,19 @@ class State:
         self.pacing: Table[Pacing] = Table("pacing", snapshot, missing)
         self.storm: Table[Storm] = Table("storm", snapshot, missing)
 
+        self.distress: Table[Distress] = Table("distress", snapshot, missing)  # only `Effects` changes it
+
         self.heard = Facts("heard", snapshot, missing, True)  # whether an agent has ever spoken
         self.depths = Facts("depths", snapshot, missing, 0)  # the length of an agent's queue
         self.leased = Facts("leased", snapshot, missing, False)  # whether an agent has an episode
         self.dead_letters = Facts("dead_letters", snapshot, missing, True)  # whether one is still on the stream
-        self.distress: Facts[Distress | None] = Facts("distress", snapshot, missing, None)
         self.oldest_spam: Facts[list[LetterKey]] = Facts("oldest_spam", snapshot, missing, [])
         self.pinged_agents: Facts[list[str]] = Facts("pinged_agents", snapshot, missing, [])
 
     def changes(self) -> dict[RecordTable, dict[str, bytes | None]]:
         """Return every changed record, by table and id."""
         tables: list[Table[Any]] = [table for table in vars(self).values() if isinstance(table, Table)]
+        tables.remove(self.distress)
         return {table.name: table.changes() for table in tables}
 
 

@@ -103,7 +103,14 @@ def write(writes: Writes, decision: Decision) -> None:
 
 
 def as_key(index_name: bytes) -> LetterKey:
-    return LetterKey(*index_name.decode().split(" "))
+    letter_id, _, rest = index_name.decode(errors="replace").partition(" ")
+    reason, _, sender = rest.partition(" ")
+    return LetterKey(letter_id, reason, sender)
+
+
+def raw_distress(reply: list[Any]) -> bytes | None:
+    """Return the record in an XRANGE of one id, for the rules to decode."""
+    return next((fields[1] for _, fields in reply), None)
 
 
 def as_distress(reply: list[Any]) -> dict[str, Distress]:

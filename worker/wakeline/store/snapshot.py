@@ -59,18 +59,28 @@ def load_missing(link: Link, snapshot: Snapshot, needs: Needs) -> None:
     A search for a deadlock finds one more task missing at each step. So this reads ahead along the waits, up to as many
     tasks again as are loaded, and a chain of any length costs only a few folds.
     """
-    budget = len(snapshot.tables["tasks"])
-    while any(needs.values()) and budget >= 0:
-        _read(link, snapshot, needs)
-        needs = along_the_waits(snapshot, needs)
-        budget -= sum(map(len, needs.values()))
+    tasks_loaded, dependants_loaded = snapshot.tables["tasks"], snapshot.tables["dependants"]
+    most_tasks = 2 * len(tasks_loaded)
+    frontier = needs.get("tasks", set()) | needs.get("dependants", set())
+    seen = set(frontier)
+    while True:
+        unread: Needs = {
+            "tasks": {task_id for task_id in frontier if task_id not in tasks_loaded},
+            "dependants": {task_id for task_id in frontier if task_id not in dependants_loaded},
+        }
+        _read(link, snapshot, needs | unread)
+        needs, frontier = {}, along_the_waits(snapshot, frontier) - seen
+        seen |= frontier
+        if not frontier or len(tasks_loaded) > most_tasks:
+            return
 
 
 def _read(link: Link, snapshot: Snapshot, needs: Needs, *first: Command) -> list[Any]:
     """Fill the snapshot's tables. Returns the replies to `first`, which go in the same round trip."""
     wanted = {table: list(ids) for table, ids in needs.items() if ids}
     reads = {table: _plan(link, table, ids) for table, ids in wanted.items()}
-    replies = link.call(*first, *(command for read in reads.values() for command in read.commands))
+    commands = [*first, *(command for read in reads.values() for command in read.commands)]
+    replies = link.call(*commands) if commands else []
     start = len(first)
     for table, read in reads.items():
         end = start + len(read.commands)
@@ -94,7 +104,7 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
             return _each([link.scripts.command("peek", keys.dead, 0, 1, name, name) for name in ids], bool)
         case "distress":
             commands = [("XRANGE", keys.distress, letter_id, letter_id) for letter_id in ids]
-            return _each(commands, lambda reply: next(iter(dead_letters.as_distress(reply).values()), None))
+            return _each(commands, dead_letters.raw_distress)
         case "oldest_spam":
             return _each([("ZRANGE", keys.spam, 0, _MOST_SPAM - 1)], lambda names: [*map(dead_letters.as_key, names)])
         case "pinged_agents":

@@ -27,9 +27,9 @@ If the host dies
 ----------------
 
 Before the claim     The job is gone, but the wake is still due. The worker looks again within 20 s and adds a job.
-During steps 2 to 4  Nobody renews the lease, and a watchdog kills the command before it ends. The worker counts a
-                     failed episode, and gives a new ticket after the retry delay. The pings are still queued. An outbox
-                     that had not been sent stays on the host's disk, and nothing sends it.
+During steps 2 to 4  Nobody renews the lease, and a watchdog kills the command before the lease ends. The worker
+                     counts a failure, and gives a new ticket after the retry delay. The pings are still queued. An
+                     outbox that had not been sent stays on the host's disk, and nothing sends it.
 Just before step 5   The same, although the work was done: the agent is given those pings again, or the phone rings
                      twice.
 After step 5         Nothing is lost. The worker needs only what is in Redis.
@@ -82,7 +82,7 @@ def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: threading.
         if any(ping.wake for ping in digest.pings):
             folder = Path(tempfile.mkdtemp(prefix="wakeline-"))
             episode = RunningEpisode(swarm, digest, lease, shutdown, folder)
-            result = trigger.run(episode)
+            result = trigger.run(episode)  # a failure is returned, not raised
             _send_outbox(episode)
             shutil.rmtree(folder, ignore_errors=True)  # not in a `finally`: an outbox that was not sent is kept
             _log_result(digest, result)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
+from pydantic import PositiveFloat, PositiveInt
 
+from wakeline.client.arguments import checked
 from wakeline.client.operator.stats import worker_is_alive
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import moment_or_none
@@ -59,7 +61,8 @@ class Agents:
         (view,) = self._views([self._swarm.address(agent)], episodes)
         return view
 
-    def list(self, page: int = 1, size: int = 50, *, episodes: int = 5) -> AgentPage:
+    @checked
+    def list(self, page: PositiveInt = 1, size: PositiveInt = 50, *, episodes: int = 5) -> AgentPage:
         """Explain the operator, the listed agents and all that were ever pinged, in order of name.
 
         Args:
@@ -80,7 +83,10 @@ class Agents:
         """Return an agent's pending pings, as it would read them. Nothing is acknowledged."""
         return select.collect(self._swarm.store, self._swarm.address(agent))
 
-    def pause(self, agent: str | None = None, seconds: float | None = None, *, kill: bool = False) -> datetime | None:
+    @checked
+    def pause(
+        self, agent: str | None = None, seconds: PositiveFloat | None = None, *, kill: bool = False
+    ) -> datetime | None:
         """Stop waking an agent. Its pings keep.
 
         Args:
@@ -110,7 +116,7 @@ class Agents:
         return EVERYONE in pauses.paused(self._swarm.store)
 
     def _address_or_everyone(self, agent: str | None) -> str:
-        return self._swarm.address(agent) if agent else EVERYONE
+        return EVERYONE if agent is None else self._swarm.address(agent)
 
     def _views(self, addresses: Sequence[str], episodes: int) -> Sequence[AgentView]:
         store = self._swarm.store

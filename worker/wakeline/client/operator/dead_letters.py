@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import get_args
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from wakeline import defaults
+from wakeline.client.arguments import checked
 from wakeline.client.operator.replay import Changes, Replayed, send_again
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import as_text
@@ -59,25 +60,27 @@ class _Filter:
     reason: str | None
 
     def admits(self, letter: LetterKey | StoredLetter) -> bool:
-        if self.sender and letter.sender != self.sender:
+        if self.sender is not None and letter.sender != self.sender:
             return False
-        return not self.reason or letter.reason == self.reason
+        return self.reason is None or letter.reason == self.reason
 
 
 class DeadLetters:
     """`select` and `find` return keys, which `replay` and `discard` take.
 
-    The filters are the same everywhere: `sender` is an agent's name, `reason` one of docs/refusals.md, and `since`
-    the earliest time. A reason that does not exist, or an id that is ill-formed, raises `UsageError`.
+    The filters are the same everywhere: `sender` is an agent's name, or empty for an unknown sender; `reason` is one of
+    docs/refusals.md; `since` is the earliest time, as a `datetime`. A filter that is None admits all.
+    A reason that does not exist, or an id that is ill-formed, raises `UsageError`.
     """
 
     def __init__(self, swarm: Swarm) -> None:
         self._swarm = swarm
 
+    @checked
     def list(
         self,
-        page: int = 1,
-        size: int = 20,
+        page: PositiveInt = 1,
+        size: PositiveInt = 20,
         *,
         sender: str | None = None,
         reason: str | None = None,
@@ -108,6 +111,7 @@ class DeadLetters:
         # Not itself a generator, so that the starting point is fixed now and not at the first `next`.
         return self._arriving(self._filter(sender, reason), dead.last_id(self._swarm.store))
 
+    @checked
     def select(
         self, *, sender: str | None = None, reason: str | None = None, since: datetime | None = None
     ) -> Sequence[LetterKey]:
@@ -117,12 +121,14 @@ class DeadLetters:
         keys = dead.indexed(self._swarm.store, start, spam=not wanted.reason or wanted.reason in SPAM)
         return [key for key in keys if wanted.admits(key)]
 
+    @checked
     def find(self, ids: Sequence[str]) -> Sequence[LetterKey]:
         """Return the keys of those of `ids` that are still on the stream."""
         check_entry_ids(ids)
         letters = dead.letters(self._swarm.store, ids, _PREVIEW_BYTES)
         return [LetterKey(letter.id, letter.reason, letter.sender) for letter in letters]
 
+    @checked
     def replay(
         self,
         keys: Sequence[LetterKey],
@@ -149,6 +155,7 @@ class DeadLetters:
         """
         return list(self.iter_replay(keys, changes, wait=wait, dry_run=dry_run))
 
+    @checked
     def iter_replay(
         self,
         keys: Sequence[LetterKey],
@@ -168,6 +175,7 @@ class DeadLetters:
                 wait = 0  # with no worker, waiting once is enough
             yield from batch
 
+    @checked
     def discard(self, keys: Sequence[LetterKey]) -> None:
         """Delete letters for good. Refused distress among them leaves the operator's queue too."""
         for start in range(0, len(keys), _DISCARDED_AT_ONCE):
@@ -177,7 +185,7 @@ class DeadLetters:
     def _filter(self, sender: str | None, reason: str | None) -> _Filter:
         if reason:
             reason = reason.strip().lower().replace("_", "-")
-        if reason and reason not in get_args(Reason):
+        if reason is not None and reason not in get_args(Reason):
             raise UsageError(f"{cite(reason)} is no reason; use one of {', '.join(get_args(Reason))}.")
         if sender:
             sender = self._swarm.spelling(sender) or sender

@@ -4,9 +4,10 @@ from collections import deque
 from datetime import datetime
 from itertools import islice
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from wakeline.client import tasks
+from wakeline.client.arguments import checked
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import TaskView
 from wakeline.rules.records import Distress, Task
@@ -60,7 +61,8 @@ class Tasks:
     def __init__(self, swarm: Swarm) -> None:
         self._swarm = swarm
 
-    def blocked(self, page: int = 1, size: int = 50) -> Blocked:
+    @checked
+    def blocked(self, page: PositiveInt = 1, size: PositiveInt = 50) -> Blocked:
         """Return the waiting tasks and the refused distress, oldest first.
 
         Args:

@@ -16,6 +16,7 @@ from wakeline_contracts.states import TaskState
 
 Recipients = dict[str, bool]
 """Who gets a ping, and whether it wakes them."""
+WAKING, QUIET = True, False
 
 
 def recipients(message: Message, *, wake: Iterable[str | None] = (), quiet: Iterable[str | None] = ()) -> Recipients:
@@ -23,12 +24,12 @@ def recipients(message: Message, *, wake: Iterable[str | None] = (), quiet: Iter
     found = {}
     for agent in quiet:
         if agent:
-            found[agent] = False
+            found[agent] = QUIET
     for agent in wake:
         if agent:
-            found[agent] = True
+            found[agent] = WAKING
     if message.to == message.sender:  # a note to itself
-        found[message.sender] = False
+        found[message.sender] = QUIET
     else:
         found.pop(message.sender, None)
     return found
@@ -49,9 +50,20 @@ def of_message(
         about = OutgoingTask(task.id, task.state, prior, task.originator, task.assignee, task.asked, extra)
     priority = "high" if kind in ("blocked", "failed") else message.priority
     return Outgoing(
-        1, False, kind, priority, "", message.sender, message.id, iso(at), message.subject, message.body,
-        message.extra, about, blocker.as_dict() if blocker else None,
-    )  # fmt: skip
+        v=1,
+        wake=QUIET,
+        kind=kind,
+        priority=priority,
+        to="",
+        origin=message.sender,
+        message_id=message.id,
+        at=iso(at),
+        subject=message.subject,
+        body=message.body,
+        extra=message.extra,
+        task=about,
+        blocker=blocker.as_dict() if blocker else None,
+    )
 
 
 def notice(

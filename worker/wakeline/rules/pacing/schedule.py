@@ -2,7 +2,8 @@
 
 The ping came from `rules/tasks/move.py`, and the commit that wrote it made its agent *due*: at once for a block or an
 answer, otherwise after a short lull, so that a burst costs one episode. Each turn of the loop calls `consider` for
-every agent that is due. If its episode may start, the agent gets a *ticket*, and `wakes/episode.py` takes over.
+every agent that is due, which does not yet mean that it may start. If it may, the agent gets a *ticket*, and
+`wakes/episode.py` takes over.
 
 The wake queue is the truth. `consider` never asks what has happened, only how things stand: is there a waking ping, a
 running episode, a pause, a limit? And while a waking ping is pending, it always sets a time to look again. So a lost
@@ -24,7 +25,15 @@ from wakeline.rules.records import Pacing
 from wakeline.rules.state import State
 from wakeline.timestamps import Timestamp, ms, span
 
-Standing = Literal["running", "paused", "held", "spaced", "quiet", "retrying", "due"]
+Standing = Literal[
+    "running",
+    "paused",  # by hand; pausing everyone leaves the operator out
+    "held",  # by a limit on failures or on episodes a day; no limit applies to the operator
+    "spaced",  # slowed down, because its episodes get nowhere
+    "quiet",  # it has no waking ping
+    "retrying",
+    "due",  # nothing holds it back
+]
 
 # A ticket that no host has used is granted again within these bounds, which replaces a lost job.
 _SOONEST_LOOK, _LATEST_LOOK = 3_000, 20_000
@@ -67,6 +76,7 @@ def verdict(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timestamp) -
             f"Its wake is queued, but no trigger has taken it: none runs for {facts.agent}, or all its slots are busy."
         )
         return Verdict("due", why)
+    # Only `explain` can get here during the lull, since the loop does not consider the agent before its end.
     return Verdict("due", "A waking ping is pending; the wake starts once its pings settle.")
 
 
@@ -79,8 +89,8 @@ def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timesta
     if lease is None:
         results.notice_progress(effects, facts, pacing)
     elif not lease.is_running(state.now):
-        # The episode has ended, or its host has died. Its last reports may still be in intake, and judging it without
-        # them would call it silent.
+        # The episode has ended, or its host has died and left `ended_at` at 0. Its last reports may still be in
+        # intake, and judging it without them would call it silent.
         if lease.episode.ended_at >= horizon:
             effects.look_again(agent, state.now + 1)
             return
@@ -101,6 +111,7 @@ def _act_on(state: State, effects: Effects, found: Verdict, facts: AgentFacts, p
     if facts.waking_since is None:  # its waking pings were handled or withdrawn
         alerts.retract(effects, pacing, "unhandled")
         return None
+    # Time under a pause or a limit does not count toward the alert further down; `attended_at` is when that time ends.
     if found.standing == "paused":
         pacing.attended_at = min(found.until, now + DAY)
         return pacing.attended_at

@@ -1,9 +1,9 @@
 """Step 2 of a message's path: from an intake entry's bytes to a `Message`.
 
-`engine/loop.py` calls `parse_all` on each batch. What is valid goes on to `rules/tasks/move.py` if it has a task state,
-and is otherwise plain mail.
+`engine/loop.py` calls `parse_all` on each batch. The fold then gives each entry to `rules/handling.py`, which stops
+duplicates and passes a valid message to `rules/tasks/move.py` if it has a task state, or delivers it as plain mail.
 
-Parsing needs no stored data, and never raises. Each entry comes out as one of:
+Parsing needs no stored data. Whatever its bytes, each entry comes out as one of:
 
     Valid        it may go on; the task's state and parties can still refuse it
     Noise        a bare idle signal, which is counted and dropped
@@ -13,6 +13,9 @@ Parsing needs no stored data, and never raises. Each entry comes out as one of:
 A stuck agent often says so badly, and must be heard all the same. So an envelope is first *skimmed*, trusting no type,
 for its sender, its words and whether it is *distress*: a sign that the sender is stuck. Only then is it checked. When
 distress is refused, the operator is woken with whatever the skim found.
+
+Wakeline's own client adds a *control* field to an entry. It may vouch for the sender, or say that the envelope is the
+*replay* of a dead letter, or a line from the *outbox* file that an episode left behind.
 """
 
 from wakeline.rules.inputs import Entry
@@ -127,7 +130,7 @@ def _filter_idle(document: Document, submission: Submission, message: Message, t
         return f"{WORKER} reads no mail."
     elif not message.distress and verdict == "noise":
         return "It is an idle signal with nothing else in it."
-    elif verdict == "advert" and not submission.control.replay:  # a replay overrules the filter
+    elif verdict == "advert" and not submission.control.replay:  # whoever replays it overrules the filter
         raise Refusal(
             "idle",
             "The message says only that its sender is idle or has room; "

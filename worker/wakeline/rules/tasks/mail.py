@@ -14,10 +14,10 @@ from wakeline_contracts.states import ACTIVE
 def deliver(state: State, effects: Effects, message: Message, task_id: str | None, receipt: StoredReceipt) -> None:
     """`task_id` is the task that it mentions or replies about, if any."""
     check_room(state, effects, message)
-    told = readers(message)
+    audience = readers(message)
     if message.distress:  # a signal that reports trouble
-        told = pings.recipients(message, wake=[message.to, state.operator])
-    pings.send(effects, pings.of_message(state.at, "message", message), told, receipt)
+        audience = pings.recipients(message, wake=[message.to, state.operator])
+    pings.send(effects, pings.of_message(state.at, "message", message), audience, receipt)
 
     task = state.tasks.get(task_id) if task_id else None
     if task and task.assignee == message.sender and task.state in ACTIVE:

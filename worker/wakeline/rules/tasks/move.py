@@ -1,14 +1,14 @@
 """Step 3 of a message's path: what a message with a task state does to its task, and who hears of it.
 
-The message comes from `rules/parse/envelope.py`. Its pings go on agents' queues, and `rules/pacing/schedule.py` decides
-when a waking one starts an episode.
+The message comes from `rules/parse/envelope.py`, and is known not to be a duplicate. Its pings go on agents' queues,
+and `rules/pacing/schedule.py` decides when a waking one starts an episode. A refusal raised here becomes a dead letter.
 
 The transition table, in `wakeline_contracts.transitions`, has a row for each move: from which states, to which, and by
 whom. `classify` finds a report's row or refuses the report, and changes nothing. `make_move` then does what all moves
 share, and calls the row's own function below, which says who is told.
 
 A wake costs a model turn, so each move wakes only those who can act on it. Others who should know get a *quiet* ping,
-which waits for their next wake. The sender already knows what it said: `recipients` leaves it out, whatever its role.
+which waits for their next wake. The sender already knows what it said, so `recipients` never wakes it, in any role.
 
 Nothing here touches Redis. Records change in `state` and pings gather in `effects`, for the loop to commit together.
 """
@@ -18,7 +18,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from wakeline.rules.delivery import dead_letters, pings
-from wakeline.rules.delivery.pings import Recipients, recipients
+from wakeline.rules.delivery.pings import QUIET, Recipients, recipients
 from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.records import Block, PingRef, StoredReceipt, Task
@@ -99,8 +99,8 @@ def make_move(state: State, effects: Effects, row: Transition, move: Move) -> No
 
 def _assign(state: State, effects: Effects, move: Move, former: str | None = None) -> None:
     task, message = move.task, move.message
-    told = recipients(message, wake=[task.assignee], quiet=[task.originator, former, message.to])
-    _keep_work_pings(task, _announce(state, effects, move, "assigned", told))
+    audience = recipients(message, wake=[task.assignee], quiet=[task.originator, former, message.to])
+    _keep_work_pings(task, _announce(state, effects, move, "assigned", audience))
 
 
 def _hand_over(state: State, effects: Effects, move: Move) -> None:
@@ -119,17 +119,17 @@ def _first_report(state: State, effects: Effects, move: Move) -> None:
 
 
 def _start(state: State, effects: Effects, move: Move) -> None:
-    told = recipients(move.message, wake=[move.task.assignee], quiet=[move.message.to])
-    _announce(state, effects, move, "progress", told)
+    audience = recipients(move.message, wake=[move.task.assignee], quiet=[move.message.to])
+    _announce(state, effects, move, "progress", audience)
 
 
 def _block(state: State, effects: Effects, move: Move) -> None:
-    """The operator is always woken, since whoever was asked may never answer, and no block may be silent."""
+    """The operator is woken for every block but its own: whoever was asked may never answer."""
     task, message, blocker = move.task, move.message, move.report.blocker
     assert blocker is not None  # `classify` has checked it
     block = blocks.begin(state, task, message, blocker)
-    told = _tell_of_distress(move, wake=[state.operator, message.to])
-    block.pings = _announce(state, effects, move, "blocked", told, blocker)
+    audience = _tell_of_distress(move, wake=[state.operator, message.to])
+    block.pings = _announce(state, effects, move, "blocked", audience, blocker)
     if blocker.waiting_on:
         dependencies.start_waiting(state, effects, task, block, blocker)
 
@@ -138,35 +138,35 @@ def _answer(state: State, effects: Effects, move: Move) -> None:
     """The assignee gets its own question back with the answer, because it remembers nothing."""
     task, message = move.task, move.message
     question = history.blocker_of(state, task.id, move.ended_block)
-    told = recipients(message, wake=[task.assignee], quiet=[message.to])
-    _keep_work_pings(task, _announce(state, effects, move, "resumed", told, question))
+    audience = recipients(message, wake=[task.assignee], quiet=[message.to])
+    _keep_work_pings(task, _announce(state, effects, move, "resumed", audience, question))
 
 
 def _finish(state: State, effects: Effects, move: Move) -> None:
     task, message = move.task, move.message
     if task.state == "failed":
-        told = _tell_of_distress(move, wake=[state.operator, task.originator, message.to])
-        _announce(state, effects, move, "failed", told, move.report.blocker)
+        audience = _tell_of_distress(move, wake=[state.operator, task.originator, message.to])
+        _announce(state, effects, move, "failed", audience, move.report.blocker)
     elif task.state == "completed" and message.muted:
-        told = recipients(message, quiet=[task.originator, message.to, task.assignee])
-        _announce(state, effects, move, "closed", told)
+        audience = recipients(message, quiet=[task.originator, message.to, task.assignee])
+        _announce(state, effects, move, "closed", audience)
     else:
-        told = recipients(message, wake=[task.originator, message.to], quiet=[task.assignee])
-        _announce(state, effects, move, "closed", told)
+        audience = recipients(message, wake=[task.originator, message.to], quiet=[task.assignee])
+        _announce(state, effects, move, "closed", audience)
     _close(state, effects, move)
 
 
 def _cancel(state: State, effects: Effects, move: Move) -> None:
     task, message = move.task, move.message
-    told = recipients(message, wake=[task.originator], quiet=[task.assignee, message.to])
-    _announce(state, effects, move, "closed", told)
+    audience = recipients(message, wake=[task.originator], quiet=[task.assignee, message.to])
+    _announce(state, effects, move, "closed", audience)
     _close(state, effects, move)
 
 
 def _expire(state: State, effects: Effects, move: Move) -> None:
     task = move.task
-    told = recipients(move.message, wake=[task.originator, state.operator], quiet=[task.assignee])
-    _announce(state, effects, move, "closed", told)
+    audience = recipients(move.message, wake=[task.originator, state.operator], quiet=[task.assignee])
+    _announce(state, effects, move, "closed", audience)
     _close(state, effects, move)
 
 
@@ -190,19 +190,19 @@ def _tell_of_distress(move: Move, wake: list[str | None]) -> Recipients:
     it is news to the assignee, who is woken.
     """
     assignee = move.task.assignee
-    told = recipients(move.message, wake=[assignee, *wake])
+    audience = recipients(move.message, wake=[assignee, *wake])
     if move.message.sender == assignee:
-        told[assignee] = False
-    return told
+        audience[assignee] = QUIET
+    return audience
 
 
 def _announce(
-    state: State, effects: Effects, move: Move, kind: Kind, told: Recipients, blocker: Blocker | None = None
+    state: State, effects: Effects, move: Move, kind: Kind, audience: Recipients, blocker: Blocker | None = None
 ) -> list[PingRef]:
     """Add the message to the task's history, which keeps it even if its pings are withdrawn, and send those."""
     history.append(state, move.task, kind, move.message, move.report.blocker)
     content = pings.of_message(state.at, kind, move.message, move.task, move.prior, blocker)
-    return pings.send(effects, content, told, move.receipt)
+    return pings.send(effects, content, audience, move.receipt)
 
 
 def _keep_work_pings(task: Task, sent: list[PingRef]) -> None:

@@ -47,10 +47,10 @@ end
 local function paused_until(agent) return pause_time('', agent) end
 local function killed_at(agent) return pause_time(KILL, agent) end
 
--- Returns a queue entry's ping if it is a waking one. Looking for the text first spares decoding the quiet ones.
+-- Returns a queue entry's ping if it is a waking one. A quiet one is not worth decoding.
 local function waking_ping(entry)
   local json = entry[2][2]
-  if not string.find(json, '"wake":true', 1, true) then return nil end
+  if string.match(json, '"wake":(%a+)') ~= 'true' then return nil end
   local ok, ping = pcall(cjson.decode, json)
   if ok and type(ping) == 'table' and ping.wake == true then return ping end
 end

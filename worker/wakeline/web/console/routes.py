@@ -63,7 +63,7 @@ def dead(
 ) -> Response:
     operator = operator_of(request)
     try:
-        found = operator.dead_letters.list(page, _PAGE_SIZE, sender=sender, reason=reason)
+        found = operator.dead_letters.list(page, _PAGE_SIZE, sender=sender or None, reason=reason or None)
     except UsageError as error:
         return render(request, "missing", 400, error=str(error))
     return render(
