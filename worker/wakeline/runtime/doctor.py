@@ -12,7 +12,7 @@ from wakeline.rules.records import Episode
 from wakeline.rules.roster import Roster
 from wakeline.store import intake, leases, meta, queues, stats
 from wakeline.store import tasks as task_store
-from wakeline.store.redis import health
+from wakeline.store.redis import acl, health
 from wakeline.text import one_line
 from wakeline.timestamps import span
 from wakeline.wakes.triggers import trigger_for
@@ -34,6 +34,7 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
     It stops at an error that would make the later checks fail too.
     """
     try:
+        acl.check_user(swarm.store, swarm.settings.policy().roster)
         health.check_server(swarm.store)
     except Unreachable as error:
         yield Finding(level="error", text=str(error), fix="Start Redis, or correct WAKELINE_REDIS_URL.")

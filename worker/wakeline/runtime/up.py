@@ -16,7 +16,7 @@ from wakeline.runtime import services
 from wakeline.runtime.private_redis import PrivateServer
 from wakeline.settings import Settings
 from wakeline.store import meta, tokens
-from wakeline.store.redis import health
+from wakeline.store.redis import acl, health
 from wakeline.store.redis.connection import describe
 
 log = structlog.get_logger()
@@ -51,6 +51,7 @@ def run_everything(
             kind = "private, adopted" if server.adopted else "private"
             redis = f"{socket_path(settings.home)} ({kind})"
         swarm = Swarm.open(settings)
+        acl.check_user(swarm.store, settings.policy().roster)
         health.check_server(swarm.store)
         # Before any part starts, or the triggers and the console would go by the last run's list of agents.
         meta.publish_policy(swarm.store, settings.policy())

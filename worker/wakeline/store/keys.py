@@ -42,6 +42,7 @@ class Keys:
         self.counts = prefix + "counts"
         self.tokens = prefix + "tokens"
         self.set_aside = prefix + "set-aside"
+        self.merging = prefix + "merging"
         self.wake_prefix = prefix + "wake:"
         self.receipt_prefix = prefix + "receipt:"
 
