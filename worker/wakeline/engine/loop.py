@@ -53,6 +53,7 @@ from wakeline.store import snapshot as snapshots
 from wakeline.store.commit import Commit
 from wakeline.store.redis.connection import LONGEST_BLOCK
 from wakeline.store.redis.link import Link
+from wakeline.store.succession import Superseded
 from wakeline.timestamps import Milliseconds, Timestamp
 
 BATCH_SIZE = 512
@@ -90,8 +91,10 @@ class Loop:
 
     def load(self, entries: list[Parsed], horizon: Timestamp, *, wakes: bool = True) -> Snapshot:
         """`horizon` is the time up to which all messages are in hand. A later timer must wait for those before it."""
-        snapshot, renamed_keys = snapshots.load(self.link, foresee(entries), horizon, wakes=wakes)
+        snapshot, renamed_keys, operator = snapshots.load(self.link, foresee(entries), horizon, wakes=wakes)
         log.keys_renamed(renamed_keys)
+        if operator not in (None, self.policy.roster.operator):
+            raise Superseded(str(operator), self.policy.roster.operator)
         return snapshot
 
     def decide(self, entries: list[Parsed], snapshot: Snapshot) -> Decision:
@@ -109,6 +112,7 @@ class Loop:
         if may_start := [agent for agent, attempt in tickets.items() if attempt is not None]:  # None revokes
             jobs.ring(self._store, self.link, may_start)
         log.mishaps(commit.decision, applied)
+        applied.check(only_fatal=True)
         if not self._quiet:
             log.outcomes(commit.decision)
 

@@ -12,9 +12,9 @@ from wakeline.engine.log import keys_renamed
 from wakeline.engine.loop import BATCH_SIZE, Loop
 from wakeline.errors import Unreachable, WrongType
 from wakeline.rules.policy import Policy
-from wakeline.store import Store, meta
+from wakeline.store import Store, meta, succession
 from wakeline.store.commit import VersionConflict
-from wakeline.store.redis import health
+from wakeline.store.redis import acl, health
 
 log = structlog.get_logger()
 
@@ -44,6 +44,7 @@ class Worker:
 
     def prepare(self) -> None:
         """Refuse a server that could lose data, then announce the configuration."""
+        acl.check_user(self._store, self._policy.roster)
         health.check_server(self._store)
         meta.publish_policy(self._store, self._policy)
         self._checked = True
@@ -80,10 +81,22 @@ class Worker:
                 return
             except VersionConflict:  # another worker is active, so stand by
                 stop.wait(random.uniform(*_STANDBY_PAUSE))
+            except succession.Superseded as error:
+                if burst:
+                    raise
+                log.warning("standing by", cause=str(error))
+                self._outwait_successor(stop)
             except WrongType:
                 if not (renamed := health.set_aside_wrong_types(self._store)):
                     raise
                 keys_renamed(renamed)
+
+    def _outwait_successor(self, stop: threading.Event) -> None:
+        """Take the role back once the other worker has gone: only this one's operator may have a trigger."""
+        while not stop.wait(random.uniform(*_STANDBY_PAUSE)):
+            if not succession.is_served_by_another(self._store, self._policy.roster.operator):
+                self.prepare()
+                return
 
     def _turn_loop(self, stop: threading.Event, *, burst: bool) -> None:
         with self._store.link() as link:

@@ -73,6 +73,8 @@ class Effects:
         self.progress: dict[str, Timestamp] = {}
         self.ended: list[EndedEpisode] = []
 
+        self.failures_told: list[int] = []  # the numbers of failed writes
+
     def new_id(self) -> str:
         """Return a stream id above all earlier ones.
 

@@ -4,7 +4,7 @@ from heapq import heappop, heappush
 
 from wakeline.rules import handling
 from wakeline.rules.decision import Decision, Missing
-from wakeline.rules.delivery import dead_letters
+from wakeline.rules.delivery import dead_letters, failed_writes
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import Snapshot, Timer
 from wakeline.rules.pacing import schedule
@@ -54,6 +54,10 @@ class _Attempt:
         self._timers = list(snapshot.timers)  # a heap
 
     def run(self, entries: list[Parsed]) -> None:
+        if failures := self._snapshot.failed_writes:
+            failed_writes.report(self.state, self.effects, failures)
+            if failed_writes.cut_off_operator(self.state, failures):
+                return
         horizon = self._handle_entries(entries)
         self._fire_timers(until=horizon)
         self.state.at = self.state.now

@@ -57,6 +57,17 @@ class Timer(NamedTuple):
     task_id: str
 
 
+class FailedWrite(NamedTuple):
+    """A write that Redis refused in an earlier commit."""
+
+    number: int
+    command: str
+    key: str
+    error: str
+    agent: str | None  # whose wake queue the key is, if it is one
+    lost: str  # the ping, or the dead letter's envelope; empty for any other write
+
+
 class Lease(Struct):
     """An agent's right to run one episode. It stays, with the result, until the worker has booked that."""
 
@@ -102,12 +113,13 @@ class Snapshot:
     spam_is_due: bool = False
     next_due: Timestamp | None = None  # the first timer or wake, whether it is due or not
     due_agents: list[AgentFacts] = field(default_factory=list)
+    failed_writes: list[FailedWrite] = field(default_factory=list)  # those that the operator has not been told of
     # By table and id. A record is its stored bytes, or None if there is no such record.
     tables: defaultdict[TableName, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
 
     @property
     def has_work_due(self) -> bool:
-        return bool(self.timers or self.spam_is_due or self.due_agents)
+        return bool(self.timers or self.spam_is_due or self.due_agents or self.failed_writes)
 
     @property
     def due_in(self) -> Milliseconds | None:

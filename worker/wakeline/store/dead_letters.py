@@ -7,7 +7,7 @@ from wakeline.rules import records
 from wakeline.rules.decision import Decision
 from wakeline.rules.effects import DeadLetter
 from wakeline.rules.records import Distress, LetterKey
-from wakeline.store import Store
+from wakeline.store import Store, succession
 from wakeline.store.redis.connection import LONGEST_BLOCK, block_ms
 from wakeline.store.redis.link import pairs
 from wakeline.store.redis.writes import Writes
@@ -66,9 +66,10 @@ def distress(store: Store, count: int, start: str = "-", end: str = "+") -> dict
 def discard(store: Store, keys: Sequence[LetterKey]) -> None:
     """Remove dead letters, with all that they put before the operator."""
     writes = Writes(store)
+    operator = succession.operator(store)  # it may have been renamed since a ping was written
     for reply in store.call(*(("XRANGE", store.keys.distress, key.id, key.id) for key in keys)):
         for letter_id, found in as_distress(reply).items():
-            writes.call("XDEL", store.keys.wake(found.ping.agent), found.ping.id)
+            writes.call("XDEL", store.keys.wake(operator or found.ping.agent), found.ping.id)
             writes.call("XDEL", store.keys.distress, letter_id)
     _remove(writes, keys)
     writes.apply()

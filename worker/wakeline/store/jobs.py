@@ -38,7 +38,7 @@ def ring(store: Store, link: Link, agents: list[str]) -> None:
     writes = Writes(link)
     for command, _ in recorder.command_stack:
         writes.call(*command)
-    writes.apply()
+    writes.apply(only_fatal=True)  # the operator is told of a failure, and the next look rings again
 
 
 def answer(store: Store, agents: Iterable[str], stopped: Callable[[], bool]) -> str | None:

@@ -4,9 +4,8 @@ import msgspec
 
 from wakeline.rules.policy import Policy, Timing
 from wakeline.rules.roster import Roster
-from wakeline.store import Store
+from wakeline.store import Store, succession
 from wakeline.store.keys import FORMAT
-from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import Timestamp
 
 
@@ -22,11 +21,7 @@ def publish_policy(store: Store, policy: Policy) -> None:
     roster = policy.roster
     timing = policy.timing.model_dump(exclude_defaults=True)
     published = _Published(sorted(roster.agents), roster.aliases, dict(policy.episodes_per_day), timing)
-    writes = Writes(store)
-    writes.hash(
-        store.keys.meta, {"format": FORMAT, "operator": roster.operator, "policy": msgspec.json.encode(published)}
-    )
-    writes.apply()
+    succession.publish(store, roster, {"format": FORMAT, "policy": msgspec.json.encode(published)})
 
 
 def published_policy(store: Store) -> Policy | None:

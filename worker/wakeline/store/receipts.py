@@ -40,5 +40,5 @@ def write(writes: Writes, decision: Decision) -> None:
     for issued in decision.effects.receipts:
         if issued.reply:
             key = keys.reply(issued.reply)
-            writes.call("RPUSH", key, records.encode(Reply(issued.message_id, issued.receipt)))
+            writes.call("reply", key, records.encode(Reply(issued.message_id, issued.receipt)))
             writes.call("EXPIRE", key, _REPLY_SECONDS)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from wakeline.rules.inputs import Needs, Snapshot, TableName, Timer
 from wakeline.rules.needs import along_the_waits
-from wakeline.store import agents, dead_letters, tasks
+from wakeline.store import agents, dead_letters, failures, tasks
 from wakeline.store.redis.link import Link
 from wakeline.store.redis.scripts import Command
 from wakeline.timestamps import Timestamp, id_parts
@@ -22,6 +22,7 @@ _MOST_SPAM = 1_000
 class Loaded(NamedTuple):
     snapshot: Snapshot
     renamed_keys: list[bytes]  # they had the wrong type
+    operator: str | None  # the one that was published last
 
 
 class _Read(NamedTuple):
@@ -35,7 +36,9 @@ def load(link: Link, needs: Needs, horizon: Timestamp, *, wakes: bool = True) ->
     """Read `needs`, the timers that are due by `horizon` and the agents that are due now, in one round trip."""
     due = link.scripts.command("due", horizon, _MOST_TIMERS, _MOST_AGENTS if wakes else 0)
     snapshot = Snapshot(now=0, horizon=horizon)
-    ((snapshot.now, last_id, snapshot.next_due, timers, due_agents, renamed),) = _read(link, snapshot, needs, due)
+    (reply,) = _read(link, snapshot, needs, due)
+    snapshot.now, last_id, snapshot.next_due, timers, due_agents, renamed, failed, operator = reply
+    snapshot.failed_writes = failures.as_failures(link.keys, failed)
     snapshot.last_id = id_parts((last_id or b"0-0").decode())
     for name, at, task in timers:
         if name.decode() == dead_letters.SWEEP_TIMER:
@@ -50,7 +53,7 @@ def load(link: Link, needs: Needs, horizon: Timestamp, *, wakes: bool = True) ->
         facts = agents.as_facts(row)
         snapshot.due_agents.append(facts)
         snapshot.tables["pacing"][facts.agent] = pacing
-    return Loaded(snapshot, renamed)
+    return Loaded(snapshot, renamed, operator and operator.decode())
 
 
 def load_missing(link: Link, snapshot: Snapshot, needs: Needs) -> None:

@@ -16,7 +16,7 @@ from wakeline.timestamps import Milliseconds, ms, span
 from wakeline_contracts.blocker import Blocker
 
 AgentTopic = Literal["unhandled", "cannot-start", "failures", "daily-limit", "spacing"]
-Topic = AgentTopic | Literal["silent-task", "silent-episode", "dead-letters"]
+Topic = AgentTopic | Literal["silent-task", "silent-episode", "dead-letters", "write-failed"]
 """The cause of a `stalled` ping, which it carries as `extra.topic`."""
 
 _STORM_ID = "dead-letters"
@@ -110,6 +110,15 @@ def count_fault(state: State, effects: Effects, fault: Fault) -> None:
     subject = f"{len(faults)} dead letters within {span(window)}; see `wakeline dead list`"
     body = "\n".join(f"{count} from {source}" for source, count in counts.most_common())
     _wake_operator(state, effects, _stalled(state, "dead-letters", subject, body))
+
+
+# About the store
+
+
+def write_failed(state: State, effects: Effects, subject: str, body: str) -> PingRef:
+    alert = _stalled(state, "write-failed", subject, body)
+    alert.priority = "high"  # what it quotes may be a block or an answer
+    return _wake_operator(state, effects, alert)
 
 
 def _stalled(

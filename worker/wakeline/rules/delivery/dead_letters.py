@@ -66,7 +66,7 @@ def retire(state: State, effects: Effects, replay: Replay) -> None:
     """Take a dead letter off the stream, in the commit that accepts its replay."""
     effects.remove_dead_letter(_key_of(replay))
     if distress := state.distress.get(replay.id):
-        effects.withdraw([distress.ping])
+        effects.withdraw([PingRef(state.operator, distress.ping.id)])  # it follows the role
         effects.unlist_distress(replay.id)
 
 

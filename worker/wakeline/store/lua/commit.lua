@@ -9,21 +9,38 @@ if expected_version ~= '' then
 end
 
 -- Redis rolls nothing back, so from here on nothing may stop the script: what makes a write fail is mended on the spot.
-local errors = {}
+local errors, fatal, unreached, must_tell = {}, {}, nil, false
 
 local function failed(reply)
   return type(reply) == 'table' and reply['err']
 end
 
+local function give_up(cause, command, key, ...)
+  errors[#errors + 1] = command .. ' ' .. key .. ': ' .. cause
+  local agent = string.sub(key, 1, #PREFIX + 5) == PREFIX .. 'wake:' and string.sub(key, #PREFIX + 6)
+  local lost = command == 'XADD' and (agent or key == PREFIX .. 'dead') and select(-1, ...)
+  if lost and agent then
+    unreached = unreached or {}
+    unreached[agent] = true
+  end
+  local ok, kept = pcall(keep_failure, command, key, cause, lost)
+  must_tell = must_tell or (ok and kept)
+  if not ok or is_vital(key) then
+    fatal[#fatal + 1] = errors[#errors]
+    -- In a backlog the next commit is already on its way, and expects the version that this one set.
+    if new_version ~= '' then redis.pcall('HSET', META, 'version', new_version .. '!') end
+  end
+end
+
 local function recover(reply, command, key, ...)
   if string.find(tostring(reply['err']), 'WRONGTYPE', 1, true) then
-    set_aside(key)
+    pcall(set_aside, key)
     reply = redis.pcall(command, key, ...)
   elseif command == 'XADD' then -- someone else wrote a higher id; the entry matters more than its id
     reply = redis.pcall(command, key, '*', select(2, ...))
   end
   if not failed(reply) then return reply end
-  errors[#errors + 1] = command .. ' ' .. key .. ': ' .. tostring(reply['err'])
+  give_up(tostring(reply['err']), command, key, ...)
   return {}
 end
 
@@ -39,7 +56,24 @@ local special = { ensure_type = ensure_type }
 -- Like MSET, with a prefix for the keys and a lifetime for them all.
 function special.set_expiring(prefix, milliseconds, ...)
   local arguments = { ... }
+  for i = 1, unreached and prefix == PREFIX .. 'receipt:' and #arguments or 0, 2 do
+    local is_new = string.sub(arguments[i], 1, 1) == ':' -- the others are earlier receipts, displaced
+    if is_new then arguments[i + 1] = without_agents(arguments[i + 1], unreached) end
+  end
   for i = 1, #arguments, 2 do surely('SET', prefix .. arguments[i], arguments[i + 1], 'PX', milliseconds) end
+end
+
+-- Hands a receipt to the sender who waits for it.
+function special.reply(key, receipt)
+  surely('RPUSH', key, unreached and without_agents(receipt, unreached) or receipt)
+end
+
+-- Copies an entry to another stream under the same id, if it is still there. A `ping` other than '' replaces its own.
+function special.carry(source, id, target, ping)
+  local entry = surely('XRANGE', source, id, id)[1]
+  if not entry then return end
+  if ping ~= '' then entry[2][2] = ping end
+  surely('XADD', target, id, unpack(entry[2]))
 end
 
 -- Dead-letters an entry that is too large for the worker to hold. Arguments: its intake id, then those of XADD.
@@ -81,4 +115,5 @@ while at <= last do
 end
 
 local ok, soonest = pcall(next_due)
-return { ok and soonest and soonest - now or false, renamed, errors }
+if must_tell then ok, soonest = true, now end
+return { ok and soonest and soonest - now or false, renamed, errors, fatal }

@@ -4,7 +4,8 @@
 local horizon, most_timers, most_agents = ARGV[1], ARGV[2], ARGV[3]
 
 -- The worker's sign of life. It is rationed, because every write may cost a sync to disk.
-local worker_seen, last_id = unpack(redis.call('HMGET', META, 'worker-seen', 'last-id'))
+local worker_seen, last_id, told, kept =
+  unpack(redis.call('HMGET', META, 'worker-seen', 'last-id', 'failures-told', 'failures-kept'))
 if math.abs(now - tonumber(worker_seen or 0)) > 2000 then redis.call('HSET', META, 'worker-seen', now) end
 
 local soonest, timers, agents = next_due(), {}, {}
@@ -15,17 +16,24 @@ if soonest and soonest <= now then
     timers[#timers + 1] = { due[i], tonumber(due[i + 1]), redis.call('HGET', PREFIX .. 'tasks', task_id) }
   end
 
+  local function look_at(agent)
+    ensure_type(PREFIX .. 'wake:' .. agent, 'stream')
+    ensure_type(PREFIX .. 'lease:' .. agent, 'hash')
+    agents[#agents + 1] = agent_facts(agent)
+  end
+
   local seen = {}
   for _, index in ipairs({ 'wake-by', 'settled-at' }) do
     for _, agent in ipairs(redis.call('ZRANGE', PREFIX .. index, '-inf', now, 'BYSCORE', 'LIMIT', 0, most_agents)) do
       if not seen[agent] then
         seen[agent] = true
-        ensure_type(PREFIX .. 'wake:' .. agent, 'stream')
-        ensure_type(PREFIX .. 'lease:' .. agent, 'hash')
-        agents[#agents + 1] = agent_facts(agent)
+        if not (pcall(look_at, agent) or put_off_if_denied(agent)) then look_at(agent) end -- again, for its error
       end
     end
   end
 end
 
-return { now, last_id, soonest, timers, agents, renamed }
+-- A load that considers no wakes runs ahead of a commit, which may be about to tell of the same failures.
+local failures = told ~= kept and most_agents ~= '0' and untold_failures(tonumber(told or 0), tonumber(kept or 0)) or {}
+
+return { now, last_id, soonest, timers, agents, renamed, failures, operator }

@@ -9,6 +9,7 @@ from wakeline.store.keys import FORMAT, Keys
 Command = tuple[Any, ...]
 
 _FOLDER = Path(__file__).parents[1] / "lua"
+_SHARED = {"commit": ["failures"], "due": ["failures"]}  # what a script needs besides the prelude
 
 
 class _Script(NamedTuple):
@@ -40,5 +41,6 @@ class Scripts:
         if self._flags:
             lines.append("#!lua flags=allow-oom" if script.runs_when_full else "#!lua")
         lines.append(f"local FORMAT = {FORMAT}")
-        lines += [(_FOLDER / f"{name}.lua").read_text() for name in ("prelude", script.name)]
+        shared = _SHARED.get(script.name, [])
+        lines += [(_FOLDER / f"{name}.lua").read_text() for name in ("prelude", *shared, script.name)]
         return "\n".join(lines)

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+from wakeline.errors import UnsafeStore
 from wakeline.store import Store
 from wakeline.store.redis.link import Link
 from wakeline.store.redis.scripts import Command
+from wakeline.text import one_line
 from wakeline.timestamps import Milliseconds
 
 _MOST_ARGUMENTS = 3_000  # Lua's unpack fails at 8,000, and `make_due` doubles its values
@@ -18,6 +20,13 @@ class Applied(NamedTuple):
     due_in: Milliseconds | None  # until the first timer or wake
     renamed_keys: list[bytes]  # they had the wrong type
     errors: list[bytes]
+    fatal: list[bytes]  # those of them after which a worker cannot go on
+
+    def check(self, *, only_fatal: bool = False) -> "Applied":
+        if errors := self.fatal if only_fatal else self.errors:
+            cause = one_line(errors[0].decode(errors="replace"), 400)
+            raise UnsafeStore(f"A write to Redis failed: {cause}; `wakeline doctor` checks what the Redis user may do.")
+        return self
 
 
 class Writes:
@@ -57,9 +66,9 @@ class Writes:
     def command(self, expected_version: bytes = b"", new_version: bytes = b"") -> Command:
         return self._target.scripts.command("commit", expected_version, new_version, *self._arguments)
 
-    def apply(self) -> Applied:
-        """Apply them with no condition."""
-        return Applied(*self._target.one(*self.command()))
+    def apply(self, *, only_fatal: bool = False) -> Applied:
+        """Apply them with no condition. Raises UnsafeStore if one failed."""
+        return Applied(*self._target.one(*self.command())).check(only_fatal=only_fatal)
 
 
 def _split(changes: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[str]]:
