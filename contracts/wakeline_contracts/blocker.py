@@ -15,6 +15,7 @@ class BlockerReport(BaseModel):
 
     summary: str | None = Field(default=None, description="What is wrong.")
     requested_input: str | None = Field(default=None, description="What would unblock it.")
+    options: list[Id] | None = Field(default=None, description="Up to 10 short answers to choose from.")
     retry: str | None = Field(default=None, description="When to retry or give up.")
     artifact_link: str | None = Field(default=None, description="Where to look.")
     waiting_on: list[Id] | None = Field(default=None, description="Ids of the tasks that it waits for.")
@@ -26,6 +27,7 @@ class Blocker(BlockerReport):
     model_config = Written.model_config | ConfigDict(strict=False, extra="ignore")
 
     summary: str = Field(description="What is wrong.")
+    options: list[str] = Field(default_factory=list, json_schema_extra={"default": []})  # type: ignore[assignment]
     waiting_on: list[str] = Field(default_factory=list, json_schema_extra={"default": []})  # type: ignore[assignment]
 
     def as_dict(self) -> dict[str, Any]:
@@ -33,6 +35,7 @@ class Blocker(BlockerReport):
         return {
             "summary": self.summary,
             "requestedInput": self.requested_input,
+            "options": self.options,
             "retry": self.retry,
             "artifactLink": self.artifact_link,
             "waitingOn": self.waiting_on,

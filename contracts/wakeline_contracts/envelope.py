@@ -35,6 +35,8 @@ class TaskReport(TypedDict, total=False):
     expiresAt: Annotated[str | None, Field(description="ISO 8601; UTC if it has no offset.")]
     expectedState: Annotated[str | None, Field(description="Refuse the move unless the task is in this state.")]
     expectedCurrentState: str | None
+    expectedBlock: Annotated[Id | None, Field(description="Refuse the move unless this block is the open one.")]
+    option: Annotated[int | None, Field(description="In an answer: which of the question's options, from 1.")]
     blocker: BlockerReport | None
 
 
@@ -45,7 +47,9 @@ _From = TypedDict("_From", {"from": Required[str]})  # a Python keyword
 class Envelope(_From, total=False):
     """One message from one agent. `null` means absent, and unknown keys are delivered under the ping's `extra`."""
 
-    to: Annotated[str | None, Field(description="One address. Only a message with a task state may omit it.")]
+    to: Annotated[
+        str | list[str] | None, Field(description="Up to 5 addresses. Only a message with a task state may omit it.")
+    ]
     subject: str | None
     body: str | None
     messageId: Annotated[Id | None, Field(description="Makes it safe to send the message again.")]

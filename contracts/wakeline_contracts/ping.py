@@ -37,6 +37,16 @@ class PingTask(Written):
     extra: dict[str, Any]
 
 
+class EarlierQuestion(Written):
+    """A question that the task raised before the present one. Long texts are cut; the task's history has them whole."""
+
+    message_id: str
+    origin: str = Field(alias="from")
+    blocker: Blocker
+    answer: str | None = Field(description="Null if it is still open, or was withdrawn unanswered.")
+    answered_by: str | None
+
+
 class Ping(Written):
     """One thing that an agent should know."""
 
@@ -53,6 +63,10 @@ class Ping(Written):
     extra: dict[str, Any]
     task: PingTask | None
     blocker: Blocker | None
+    earlier: list[EarlierQuestion] = Field(
+        [], description="Oldest first: the questions open beside `blocker`, or in a hand-over all that the task had."
+    )
+    choice: str | None = Field(None, description="In a `resumed` ping: the option chosen; null for free text.")
     sender: str | None = Field(None, description="In a `refused` ping: whose message it was; empty if unknown.")
     reason: Reason | None = Field(None, description="In a `refused` ping: why.")
     detail: str | None = Field(None, description="In a `refused` ping: the cause and the fix.")

@@ -17,6 +17,7 @@ Reason = Literal[
     "broadcast",
     "unknown-recipient",
     "unknown-task",
+    "ambiguous",
     "stale-state",
     "illegal-transition",
     "not-permitted",
@@ -40,5 +41,6 @@ class Receipt(Written):
     task_id: str | None
     pinged: list[str]
     woken: list[str]
-    warning: str | None
+    held: list[str] = Field([], description="Those in `woken` whose wake is withheld. `warning` says by what.")
+    warning: str | None = Field(description="What the sender may not have expected.")
     dead_letter_id: str | None

@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple
 from wakeline_contracts.states import OPEN, WAITING, TaskState
 
 Role = Literal["anyone", "originator", "assignee", "asked", "worker"]
-MoveName = Literal["assign", "first report", "start", "block", "finish", "answer", "cancel", "hand over", "expire"]
+MoveName = Literal[
+    "assign", "first report", "start", "block", "escalate", "finish", "answer", "cancel", "hand over", "expire"
+]
 
 
 class Transition(NamedTuple):
@@ -15,11 +17,15 @@ class Transition(NamedTuple):
     name: MoveName
 
 
+# It has the states of a block, and differs only in who sends it.
+ESCALATION = Transition(WAITING, WAITING, ("originator", "asked"), "escalate")
+
 TRANSITIONS = (
     Transition((None,), ("submitted",), ("anyone",), "assign"),
     Transition((None,), ("working", *WAITING, "completed", "failed", "rejected"), ("anyone",), "first report"),
     Transition(("submitted",), ("working",), ("assignee",), "start"),
     Transition(OPEN, WAITING, ("assignee",), "block"),
+    ESCALATION,
     Transition(OPEN, ("completed", "failed", "rejected"), ("assignee",), "finish"),
     Transition(WAITING, ("working",), ("originator", "assignee", "asked"), "answer"),
     Transition(OPEN, ("canceled",), ("originator",), "cancel"),
@@ -28,5 +34,9 @@ TRANSITIONS = (
 )
 
 MOVES: dict[tuple[TaskState | None, TaskState], Transition] = {
-    (source, target): row for row in TRANSITIONS for source in row.sources for target in row.targets
+    (source, target): row
+    for row in TRANSITIONS
+    if row is not ESCALATION
+    for source in row.sources
+    for target in row.targets
 }

@@ -3,7 +3,12 @@ from wakeline.digests import chat, prompt, select
 from wakeline.digests.blocker import blocker_lines
 from wakeline_contracts.blocker import Blocker
 
-WHOLE = {"retry": "After the release.", "artifactLink": "https://ci.example.com/1", "waitingOn": ["8"]}
+WHOLE = {
+    "retry": "After the release.",
+    "artifactLink": "https://ci.example.com/1",
+    "waitingOn": ["8"],
+    "options": ["Go"],
+}
 
 
 def test_a_block_is_a_headline_the_question_and_a_link(swarm):

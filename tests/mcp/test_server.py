@@ -54,7 +54,7 @@ def test_the_official_client_drives_a_block_to_the_operator_and_reads_the_answer
 
 
 def test_the_tools_cost_few_tokens():
-    assert len(json.dumps([tool.model_dump(exclude_none=True) for tool in TOOLS])) < 4_000
+    assert len(json.dumps([tool.model_dump(exclude_none=True) for tool in TOOLS])) < 4_400
 
 
 def test_the_tools_offer_every_key_of_a_blocker_each_with_one_type():

@@ -30,7 +30,7 @@ def test_what_is_foreseen_is_enough_for_a_tasks_whole_life():
     life = [assign(), block(to="@lead"), move("@lead", "working"), mail(priority="low"), move("@builder", "completed")]
     for envelope in life:
         entries = memory.parsed(envelope)
-        assert isinstance(fold(entries, loaded(memory, foresee(entries)), memory.policy), Decision)
+        assert isinstance(fold(entries, loaded(memory, foresee(entries, "@operator")), memory.policy), Decision)
         memory.send(envelope)
 
 
@@ -38,7 +38,7 @@ def test_a_fold_changes_none_of_its_arguments_and_repeats_itself():
     memory = Memory()
     memory.send(assign())
     entries = memory.parsed(block(to="@lead"), move("@lead", "working"))
-    snapshot = loaded(memory, foresee(entries))
+    snapshot = loaded(memory, foresee(entries, "@operator"))
     before = copy.deepcopy(dict(snapshot.tables))
     first, second = (fold(entries, snapshot, memory.policy) for _ in range(2))
     assert (first.records, first.effects.pings) == (second.records, second.effects.pings)
@@ -66,7 +66,7 @@ def test_an_input_that_raises_leaves_no_trace_but_its_dead_letter(monkeypatch):
     real, memory = mail_rules.deliver, Memory()
     monkeypatch.setattr(mail_rules, "deliver", deliver)
     entries = memory.parsed(mail(to="@qa"), mail(body="Boom."), mail(to="@writer"))
-    needs = foresee(entries) | {"refusal_times": {"@lead"}, "storm": {"dead-letters"}}
+    needs = foresee(entries, "@operator") | {"refusal_times": {"@lead"}, "storm": {"dead-letters"}}
     decision = fold(entries, loaded(memory, needs), memory.policy)
     assert [ping.agent for ping in decision.effects.pings.values()] == ["@qa", "@lead"]
     assert [letter.key.reason for letter in decision.effects.dead_letters] == ["internal-error"]

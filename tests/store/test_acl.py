@@ -20,7 +20,7 @@ from wakeline.store.redis import acl
 from wakeline.testing import TestSwarm, fake_store
 
 PREFIX = "wakeline:{default}:"
-ALL_BUT_QUEUES = [f"~{PREFIX}[^w]*", f"~{PREFIX}wake-by*", f"~{PREFIX}waiting*", "~rq:*", "+@all"]
+ALL_BUT_QUEUES = [f"~{PREFIX}[^w]*", f"~{PREFIX}wake-by*", f"~{PREFIX}waiting*", f"~{PREFIX}wo*", "~rq:*", "+@all"]
 
 
 @pytest.fixture

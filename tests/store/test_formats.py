@@ -24,9 +24,17 @@ def swarm(request, sample):
     return TestSwarm(store)
 
 
+def without_new_keys(now, then):
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: without_new_keys(now[key], then[key]) for key in then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(without_new_keys, now, then))
+    return now
+
+
 def test_it_shows_all_that_it_showed(swarm, sample):
     for now, then in zip(shown(swarm), sample["shown"], strict=True):
-        assert now | then == now
+        assert without_new_keys(now, then) == then
 
 
 def test_tokens_pauses_and_leases_still_hold(swarm, sample):
@@ -43,7 +51,7 @@ def test_its_backlog_is_handled_and_its_receipts_stop_duplicates(swarm):
 def test_its_blocks_are_reminded_of_unblocked_and_withdrawn(swarm):
     swarm.advance(hours=1)
     reminders = [ping.subject for ping in swarm.pings("@operator") if ping.kind == "reminder"]
-    assert [subject.rpartition(" for ")[2] for subject in reminders] == ["1.3 h", "1.3 h"]
+    assert [subject.rpartition(" for ")[2] for subject in reminders] == ["1.3 h"] * 3
 
     send(swarm, move("@qa", "completed", task={"id": "open"}))
     assert kinds(swarm, "@builder")[-1] == "unblocked"

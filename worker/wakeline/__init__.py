@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from wakeline.errors import NotFound, RedisFull, Refused, Unreachable, UsageError, WakelineError
+from wakeline.errors import NotFound, RedisFull, Refused, Settled, Unreachable, UsageError, WakelineError
 
 if TYPE_CHECKING:
     from wakeline.client.agent import Client
@@ -19,6 +19,7 @@ __all__ = [
     "Queued",
     "RedisFull",
     "Refused",
+    "Settled",
     "Unreachable",
     "UsageError",
     "WakelineError",

@@ -50,3 +50,15 @@ class Refused(WakelineError):
         self.receipt = receipt
         self.reason = receipt.reason
         self.detail = receipt.detail
+
+
+class Settled(NotFound):
+    """The question that was read is no longer the open one, so the answer was not sent.
+
+    Attributes:
+        by: Who answered, withdrew or replaced it. None if that is not known, or if a newer question has joined it.
+    """
+
+    def __init__(self, message: str, by: str | None = None) -> None:
+        super().__init__(message)
+        self.by = by

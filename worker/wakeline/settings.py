@@ -111,7 +111,8 @@ class Settings(_Section):
         """Return the part of the settings that the rules depend on."""
         aliases = {alias: address for address, agent in self.agents.items() for alias in agent.aliases}
         daily_limits = {address: agent.max_episodes_per_day for address, agent in self.agents.items()}
-        return Policy(Roster(self.operator, self.agents, aliases), self.timing, daily_limits)
+        is_notified = self.operator in self.agents and self.agents[self.operator].trigger_kind == "notify"
+        return Policy(Roster(self.operator, self.agents, aliases), self.timing, daily_limits, is_notified)
 
     def triggers(self) -> dict[str, AgentSettings]:
         """Return the agents that have a trigger, by address."""

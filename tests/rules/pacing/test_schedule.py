@@ -113,13 +113,16 @@ def test_resume_lifts_a_hold(make_swarm):
     assert episode(swarm) == 2
 
 
-def test_try_later_is_no_failure(swarm):
+def test_try_later_is_no_failure_but_its_delay_grows_and_the_operator_is_told(swarm):
     send(swarm, urgent())
-    for _ in range(8):
+    for minutes in (1, 2, 4, 8, 16, 32, 60, 60):
         assert episode(swarm, "later")
+        assert len(notices(swarm)) == (minutes >= 16)
+        swarm.advance(seconds=minutes * 60 - 5)
         assert not claim(swarm)
-        swarm.advance(seconds=60)
-    assert notices(swarm) == []
+        swarm.advance(seconds=5)
+    assert notices(swarm) == ["@builder has asked 5 times in a row to be tried later"]
+    assert episode(swarm) and notices(swarm) == []
 
 
 def test_the_operator_is_never_held_or_spaced_out(swarm):

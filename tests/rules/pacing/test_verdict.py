@@ -24,13 +24,17 @@ AT_DAILY_LIMIT = {"day_start": NOW, "day_count": 200}
         ({}, {"failures": 5, "retry_at": LATER}, "held"),
         ({}, {"failures": 5, "retry_at": NOW}, "due"),
         ({}, AT_DAILY_LIMIT, "held"),
-        ({"operator_mail": True}, AT_DAILY_LIMIT, "due"),
+        ({"operator_mail_at": NOW}, AT_DAILY_LIMIT, "due"),
         ({"agent": "@operator"}, AT_DAILY_LIMIT, "due"),
         ({}, {"fruitless": 5, "last_end": NOW}, "spaced"),
     ],
 )
 def test_an_agent_gets_a_ticket_exactly_when_it_is_explained_as_due(facts, pacing, standing):
-    memory, facts, pacing = Memory(), AgentFacts(**{"agent": "@builder", "waking_since": NOW} | facts), Pacing(**pacing)
+    memory, facts, pacing = (
+        Memory(),
+        AgentFacts(**{"agent": "@builder", "waking_since": NOW} | facts),
+        Pacing(last_start=NOW, **pacing),
+    )
     memory.tables["pacing"][facts.agent] = records.encode(pacing)
     effects = memory.send(due_agents=[facts]).effects
     assert verdict(memory.policy, facts, pacing, NOW).standing == standing

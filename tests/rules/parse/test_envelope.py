@@ -28,14 +28,14 @@ def test_a_ping_has_exactly_the_documented_shape(swarm):
         "extra": {"partOfThread": 3},
         "task": {"id": "7", "state": "input-required", "priorState": "submitted", "originator": "@lead"}
         | {"assignee": "@builder", "asked": ["@lead"], "extra": {}},
-        "blocker": BLOCKER | {"retry": None, "artifactLink": None, "waitingOn": []},
+        "blocker": BLOCKER | {"options": [], "retry": None, "artifactLink": None, "waitingOn": []},
     }
 
 
 @pytest.mark.parametrize(
     ("envelope", "named"),
     [
-        (mail(to=["@a", "@b"]), "`to`"),
+        (mail(to=["@a", 5]), "`to`"),
         (mail(to=" "), "`to`"),
         (mail(sender=""), "`from`"),
         (mail(body={"a": 1}), "`body`"),

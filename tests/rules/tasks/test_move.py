@@ -8,8 +8,8 @@ FINISHES = {"completed", "failed", "rejected"}
 # Written out again on purpose: the test must not read the table that it checks.
 ALLOWED = {
     "@builder": {"working"} | WAITING | FINISHES,
-    "@lead": {"working", "canceled"},
-    "@qa": {"working"},
+    "@lead": {"working", "canceled"} | WAITING,
+    "@qa": {"working"} | WAITING,
     "@operator": {"working", "canceled"} | WAITING | FINISHES,
     "@stranger": set(),
 }
@@ -28,7 +28,7 @@ def test_a_late_answer_does_not_resolve_a_newer_block(swarm):
     send(swarm, block(to="@lead", messageId="old"), block(blocker={"requestedInput": "Approve it."}, messageId="new"))
     send(swarm, move("@lead", "working", "@qa", inReplyTo="old", body="Use eu-west."))
     assert task(swarm).block_id == "new"
-    assert queues(swarm) == {"@builder": ["(blocked)", "message"], "@operator": ["blocked"]}
+    assert queues(swarm) == {"@builder": ["(blocked)", "message"], "@lead": ["blocked"], "@operator": ["blocked"]}
 
 
 def test_a_late_answer_does_not_start_a_task_that_was_handed_over(swarm):
@@ -80,7 +80,7 @@ def test_an_older_timestamp_from_the_same_sender_is_stale(swarm):
 @pytest.mark.parametrize(
     ("state", "keys", "expected"),
     [
-        ("completed", {"body": "Thanks!"}, "(closed)"),
+        ("completed", {"body": "Thanks!"}, "closed"),
         ("completed", {"wakeSuppressed": True}, "(closed)"),
         ("completed", {"wakeSuppressed": True, "priority": "HIGH"}, "closed"),
         ("rejected", {"priority": "low"}, "closed"),

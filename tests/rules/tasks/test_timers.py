@@ -138,7 +138,7 @@ def test_only_spam_and_finished_tasks_age_out(swarm):
     with pytest.raises(NotFound):
         task(swarm)
     assert swarm.store.redis.hlen(swarm.store.keys.table("history")) == 1
-    assert (task(swarm, "8").state, kinds(swarm, "@builder")[0]) == ("input-required", "assigned")
+    assert (task(swarm, "8").state, kinds(swarm, "@builder")) == ("input-required", ["(blocked)"])
 
 
 def test_the_originator_changes_the_deadline_by_a_repeat(swarm):

@@ -49,7 +49,7 @@ def test_an_answer_typed_for_an_old_question_leaves_the_new_one_open(site, page)
     page.get_by_label("Answer @builder").fill("Yes.")
     send(site, block(blocker={"requestedInput": "May I delete the database?"}))
     page.locator("article.gone").get_by_role("button", name="Answer").click()
-    expect(page.get_by_text("A newer question stands.")).to_be_visible()
+    expect(page.get_by_text("joined by a newer one")).to_be_visible()
     assert kinds(site.live, "@operator") == ["blocked"]
 
 

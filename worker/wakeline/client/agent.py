@@ -1,21 +1,24 @@
 """The client for agents."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Self
 
 from wakeline import defaults, settings
-from wakeline.client import tasks
-from wakeline.client.envelopes import prepare, read_task_id
+from wakeline.client import answers, tasks
+from wakeline.client.envelopes import intent_fingerprint, prepare, read_task_id, respelled
 from wakeline.client.swarm import Swarm
-from wakeline.client.views import Result, TaskView, as_result
+from wakeline.client.views import Result, TaskView, as_receipt, as_result
 from wakeline.digests import select
-from wakeline.errors import NotFound, Refused, Unreachable, UsageError
+from wakeline.errors import NotFound, Refused, Settled, Unreachable, UsageError
+from wakeline.rules.delivery.receipts import duplicate_of
 from wakeline.rules.inputs import Control
-from wakeline.rules.records import Distress
+from wakeline.rules.parse.task import id_text
 from wakeline.store import agents as agent_store
 from wakeline.store import queues
+from wakeline.store import receipts as receipt_store
 from wakeline.text import cite
+from wakeline.timestamps import ms
 from wakeline_contracts.addresses import canonical
 from wakeline_contracts.digest import Digest
 from wakeline_contracts.receipt import Receipt
@@ -93,10 +96,7 @@ class Client:
             envelope = {**(envelope or {}), **keys}
         elif keys:
             raise UsageError("An envelope given as bytes takes no further keys.")
-        (result,) = self.send_many([envelope])
-        if isinstance(result, Receipt) and result.outcome == "dead-lettered":
-            raise Refused(result)
-        return result
+        return self._send_one(envelope)
 
     def send_many(self, envelopes: Iterable[Mapping[str, Any] | bytes]) -> list[Result]:
         """Send envelopes in order, in one round trip.
@@ -108,20 +108,19 @@ class Client:
             Unreachable: Redis did not answer for `patience` seconds.
             UsageError: JSON cannot hold one of them. None was sent.
         """
-        prepared = [prepare(envelope, self.agent) for envelope in envelopes]
-        control = Control(sender=self._vouched)
-        try:
-            replies = self.swarm.post([(each.raw, control) for each in prepared], self.wait, self.patience)
-        except Unreachable as error:
-            if len(prepared) == 1:
-                error.message_id = prepared[0].message_id
-            raise
-        return [as_result(reply, each.message_id) for reply, each in zip(replies, prepared, strict=True)]
+        return self._post(envelopes)
 
     # --- Moves
 
     def assign(
-        self, /, task_id: TaskId, to: str, body: str = "", *, expires_at: datetime | str | None = None, **keys: Any
+        self,
+        /,
+        task_id: TaskId,
+        to: str,
+        body: str = "",
+        *,
+        expires_at: datetime | timedelta | str | None = None,
+        **keys: Any,
     ) -> Result:
         """Give an agent a new task, or hand an open one over.
 
@@ -129,10 +128,14 @@ class Client:
             task_id: The task's id, which you choose.
             to: The assignee.
             body: The brief: all that the assignee needs to know.
-            expires_at: A deadline; UTC if it has no offset.
+            expires_at: A deadline, as a time or a length of time from now. A time with no offset is UTC.
         """
-        task = {"state": "submitted", "assignee": to, "expiresAt": expires_at}
-        return self._move(task_id, task, body, to=to, **keys)
+        if not isinstance(expires_at, timedelta):
+            return self._send_one(self._assignment(task_id, to, body, expires_at, keys))
+        intent = ("assign", read_task_id(task_id), to, body, expires_at)
+        return self._send_derived(
+            intent, keys, lambda: self._assignment(task_id, to, body, self.swarm.now + expires_at, keys)
+        )
 
     def start(self, /, task_id: TaskId, body: str = "", **keys: Any) -> Result:
         """Say that you are working on a task."""
@@ -145,6 +148,7 @@ class Client:
         summary: str,
         requested_input: str,
         *,
+        options: Sequence[str] = (),
         state: str = "input-required",
         retry: str | None = None,
         artifact_link: str | None = None,
@@ -158,6 +162,7 @@ class Client:
             task_id: The task. It is created if it does not exist.
             summary: What is wrong.
             requested_input: Exactly what would unblock it.
+            options: Up to 10 short answers to choose from. Whoever answers may still use their own words.
             state: `input-required`, `auth-required` or `blocked`.
             retry: When to retry or give up.
             artifact_link: Where to look.
@@ -167,35 +172,49 @@ class Client:
         blocker = {
             "summary": summary,
             "requestedInput": requested_input,
+            "options": options or None,
             "retry": retry,
             "artifactLink": artifact_link,
             "waitingOn": waiting_on,
         }
         return self._move(task_id, {"state": state, "blocker": blocker}, body, **keys)
 
-    def answer(self, /, task_id: TaskId, body: str, *, block_id: str | None = None, **keys: Any) -> Result:
+    def answer(
+        self, /, task_id: TaskId, body: str = "", *, option: int | None = None, block_id: str | None = None, **keys: Any
+    ) -> Result:
         """Answer a block, which wakes the blocked agent. For refused distress, write to its sender.
 
         Args:
             task_id: The task's id, or the dead letter's id of refused distress.
-            body: The answer.
-            block_id: The message id of the block that you read, so that a newer one stays open. Default: the present.
+            body: The answer. If it equals one of the question's options, it chooses that.
+            option: Which option to choose, from 1. `body` is then a remark.
+            block_id: The id of the block that you read. Default: the one that is open at this moment.
 
         Raises:
+            Settled: That question is no longer the open one, and nothing was sent. It says who settled it.
             NotFound: There is no such block, and no such distress.
-            UsageError: The answer is empty, or the distress has no one known sender.
+            UsageError: The answer is empty, there is no such option, or the distress has no one known sender.
         """
-        if not body.strip():
-            raise UsageError("The answer is empty; say what the blocked agent should do.")
-        task = tasks.find(self.swarm.store, task_id)
-        if task is None:
-            return self._answer_distress(task_id, body, "does not exist", keys)
-        present = task.block.message_ids if task.block else []
-        if not block_id and not present:
-            return self._answer_distress(task_id, body, f"is {task.state}", keys)
-        if block_id and block_id not in (*present, *task.earlier_blocks):
-            raise NotFound(f"Task {cite(task.id)} is {task.state} and has no block {cite(block_id)}.")
-        return self._move(task.id, {"state": "working"}, body, inReplyTo=block_id or present[0], **keys)
+        self._require_agent()
+        if option is None and not body.strip():
+            raise UsageError("The answer is empty; say what the blocked agent should do, or choose an option.")
+        store, block_id = self.swarm.store, block_id or None
+
+        def build() -> dict[str, Any]:
+            envelope = answers.envelope(store, task_id, body, block_id, option)
+            return _with_keys(envelope, keys)
+
+        try:
+            return self._send_derived(("answer", read_task_id(task_id), body, option, block_id), keys, build)
+        except Refused as refusal:
+            if refusal.reason != "stale-state":
+                raise
+            # Someone else got in between the read and the worker. Asking again says who.
+            task = tasks.find(store, task_id)
+            settled = task.questions[-1].id if task and task.questions else None
+            if task and (name := block_id or settled):
+                raise answers.not_open(store, task, name) from None
+            raise Settled(f"{refusal.detail} Your answer was not sent.") from None
 
     def done(self, /, task_id: TaskId, body: str = "", **keys: Any) -> Result:
         """Complete a task, with its result in `body`. It wakes whoever assigned it."""
@@ -222,16 +241,19 @@ class Client:
             UsageError: It has not finished, or `new_id` is taken.
         """
         store = self.swarm.store
-        task = tasks.get(store, task_id)
-        if task.state not in TERMINAL:
-            raise UsageError(f"Task {cite(task.id)} is still {task.state}; cancel it first, or hand it over.")
-        if not new_id:
-            new_id = tasks.free_retry_id(store, task)
-        elif tasks.find(store, new_id):
-            raise UsageError(f"Task {cite(str(new_id))} already exists; choose another id.")
-        brief = tasks.brief(store, task)
-        keys = {"subject": brief.subject, "retryOf": task.id} | keys
-        return self.assign(new_id, to or task.assignee, brief.body, **keys)
+
+        def build() -> dict[str, Any]:
+            task = tasks.get(store, task_id)
+            if task.state not in TERMINAL:
+                raise UsageError(f"Task {cite(task.id)} is still {task.state}; cancel it first, or hand it over.")
+            if new_id and tasks.find(store, new_id):
+                raise UsageError(f"Task {cite(str(new_id))} already exists; choose another id.")
+            brief = tasks.brief(store, task)
+            own_keys = {"subject": brief.subject, "retryOf": task.id} | keys
+            name = new_id or tasks.free_retry_id(store, task)
+            return self._assignment(name, to or task.assignee, brief.body, None, own_keys)
+
+        return self._send_derived(("retry", read_task_id(task_id), to, new_id), keys, build)
 
     # --- Reading
 
@@ -295,28 +317,57 @@ class Client:
             raise
 
     def _move(self, task_id: TaskId, task: dict[str, Any], body: str, **keys: Any) -> Result:
+        return self._send_one(self._report(task_id, task, body, keys))
+
+    def _assignment(
+        self, task_id: TaskId, to: str, body: str, expires_at: datetime | str | None, keys: dict[str, Any]
+    ) -> dict[str, Any]:
+        task = {"state": "submitted", "assignee": to, "expiresAt": expires_at}
+        return self._report(task_id, task, body, {"to": to} | keys)
+
+    def _report(self, task_id: TaskId, task: dict[str, Any], body: str, keys: dict[str, Any]) -> dict[str, Any]:
         self._require_agent()
         if not read_task_id(task_id):
             raise UsageError("The task id is empty.")
-        task = {"id": task_id} | task | keys.pop("task", {})
-        return self.send({"body": body, "task": task}, **keys)
+        return _with_keys({"body": body, "task": {"id": task_id} | task}, keys)
 
-    def _answer_distress(self, name: TaskId, body: str, task_fact: str, keys: dict[str, Any]) -> Result:
-        found = tasks.refused_distress_about(self.swarm.store, name)
-        if not found:
-            raise NotFound(f"Task {cite(str(name))} {task_fact}, so there is no block to answer.")
-        latest = found[-1]
-        if not latest.sender or any(distress.sender != latest.sender for distress in found):
-            raise UsageError("That distress has no one known sender; see `wakeline blocked`, and use `wakeline send`.")
-        return self.send(_reply_to(latest, body), **keys)
+    def _send_derived(
+        self, intent: tuple[Any, ...], keys: dict[str, Any], build: Callable[[], dict[str, Any]]
+    ) -> Result:
+        """Send an envelope that depends on how things stand, such as which question is open.
+
+        The same call gives another envelope later, so what makes it a duplicate is the call and not the envelope.
+        """
+        keys = respelled(keys)
+        message_id = id_text(keys.get("messageId"))
+        if message_id is None:
+            return self._send_one(build())
+        fingerprint = intent_fingerprint(self.swarm.spelling(self._require_agent()), intent, keys)
+        if original := receipt_store.delivered(self.swarm.store, message_id, fingerprint):
+            return as_receipt(message_id, duplicate_of(original, ms(self.swarm.now.timestamp())))
+        return self._send_one(build(), fingerprint)
+
+    def _send_one(self, envelope: Mapping[str, Any] | bytes, fingerprint: str | None = None) -> Result:
+        (result,) = self._post([envelope], fingerprint)
+        if isinstance(result, Receipt) and result.outcome == "dead-lettered":
+            raise Refused(result)
+        return result
+
+    def _post(self, envelopes: Iterable[Mapping[str, Any] | bytes], fingerprint: str | None = None) -> list[Result]:
+        prepared = [prepare(envelope, self.agent) for envelope in envelopes]
+        control = Control(sender=self._vouched, fingerprint=fingerprint)
+        try:
+            replies = self.swarm.post([(each.raw, control) for each in prepared], self.wait, self.patience)
+        except Unreachable as error:
+            if len(prepared) == 1:
+                error.message_id = prepared[0].message_id
+            raise
+        return [as_result(reply, each.message_id) for reply, each in zip(replies, prepared, strict=True)]
 
 
-def _reply_to(distress: Distress, body: str) -> dict[str, Any]:
-    return {
-        "to": distress.sender,
-        "subject": f"Answer to your refused message about task {cite(distress.task_id or distress.message_id)}",
-        "body": body,
-        "priority": "high",
-        "inReplyTo": distress.message_id,
-        "youWrote": distress.text,
-    }
+def _with_keys(envelope: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
+    """Add a caller's further keywords to an envelope. Those under `task` join the task's own."""
+    merged = envelope | keys
+    if "task" in envelope and "task" in keys:
+        merged["task"] = envelope["task"] | keys["task"]
+    return merged

@@ -6,10 +6,11 @@ from secrets import token_hex
 from typing import Any, NamedTuple
 
 import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from wakeline.client.swarm import Swarm
 from wakeline.errors import UsageError
-from wakeline.rules.parse import decoding
+from wakeline.rules.parse import decoding, spelling
 from wakeline.rules.parse.task import id_text, task_id_text
 from wakeline.rules.refusal import Refusal
 from wakeline_contracts.addresses import ME
@@ -32,6 +33,8 @@ def prepare(envelope: Mapping[str, Any] | bytes, agent: str | None) -> Prepared:
         document = envelope
 
     added = {}
+    if not spelling.ENVELOPE.keys.issuperset(document):  # `message_id` must not be given a rival
+        document = respelled(document)
     if document.get("messageId") in (None, ""):
         added["messageId"] = token_hex(8)
     if agent and document.get("from") is None:
@@ -46,10 +49,23 @@ def prepare(envelope: Mapping[str, Any] | bytes, agent: str | None) -> Prepared:
         raise UsageError(f"The envelope cannot be written as JSON in UTF-8: {error}.") from None
 
 
+def respelled(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Return an envelope's keys as the worker will read them."""
+    copy = dict(keys)
+    if all(isinstance(key, str) for key in copy):
+        spelling.ENVELOPE.respell(copy)
+    return copy
+
+
+def intent_fingerprint(*intent: Any) -> str:
+    """Hash what a caller asked for, as opposed to the envelope that this comes to at the moment."""
+    return xxh3_64_hexdigest(msgspec.json.encode(intent, enc_hook=str, order="sorted"))
+
+
 def names_another_sender(swarm: Swarm, raw: bytes, agent: str) -> bool:
     """Whether the envelope's `from` names anyone but `agent`. One that cannot be read names nobody."""
     try:
-        claimed = decoding.from_json_object(raw).get("from")
+        claimed = respelled(decoding.from_json_object(raw)).get("from")
     except Refusal:
         return False
     if not isinstance(claimed, str) or not claimed.strip():

@@ -6,6 +6,7 @@ from wakeline.client.envelopes import read_task_id
 from wakeline.client.views import TaskView, as_history_item, moment_or_none
 from wakeline.errors import NotFound
 from wakeline.rules.records import Distress, Task
+from wakeline.rules.tasks import naming, questions
 from wakeline.store import Store
 from wakeline.store import dead_letters as dead
 from wakeline.store import tasks as task_store
@@ -18,7 +19,18 @@ _DISTRESS_PAGE = 5_000
 
 
 def find(store: Store, task_id: str | int) -> Task | None:
-    return task_store.find(store, [read_task_id(task_id) or ""])[0]
+    """A task that was given no id is also found by the id of its first message, if no other task shares that."""
+    name = read_task_id(task_id) or ""
+    (task,) = task_store.find(store, [name])
+    if task:
+        return task
+    named = [each for each in task_store.find(store, task_store.named_after(store, name)) if each]
+    named = [each for each in named if naming.first_message_id(each) == name]
+    return named[0] if len(named) == 1 else None
+
+
+def history_reader(store: Store, task: Task) -> questions.History:
+    return lambda index: task_store.history(store, [(task.id, index)])[0]
 
 
 def get(store: Store, task_id: str | int) -> Task:
@@ -68,6 +80,7 @@ def views(store: Store, tasks: Sequence[Task]) -> list[TaskView]:
             since=moment(task.since),
             expires_at=moment_or_none(task.expires_at),
             blocker=blockers.get(task.id),
+            earlier=questions.described(questions.unanswered(task), history_reader(store, task)),
             block_id=task.block.message_ids[0] if task.block else None,
             waiting_on=task.block.pending if task.block else [],
         )
@@ -94,7 +107,7 @@ def refused_distress(store: Store, expected: int = _DISTRESS_PAGE) -> Iterator[t
         start = f"({last_id}"
 
 
-def refused_distress_about(store: Store, name: str | int) -> list[Distress]:
-    """Return the distress whose task or dead letter has this id, oldest first."""
+def refused_distress_about(store: Store, name: str | int) -> dict[str, Distress]:
+    """Return the distress whose task or dead letter has this id, oldest first, by dead letter."""
     wanted = read_task_id(name)
-    return [distress for letter_id, distress in refused_distress(store) if wanted in (letter_id, distress.task_id)]
+    return {key: distress for key, distress in refused_distress(store) if wanted in (key, distress.task_id)}

@@ -11,6 +11,7 @@ from wakeline.store.receipts import Reply
 from wakeline.timestamps import moment
 from wakeline_contracts.base import Written
 from wakeline_contracts.blocker import Blocker
+from wakeline_contracts.ping import EarlierQuestion
 from wakeline_contracts.receipt import Receipt
 from wakeline_contracts.states import TaskState
 
@@ -37,6 +38,7 @@ class HistoryItem(Written):
     blocker: Blocker | None
     extra: dict[str, Any]
     task_extra: dict[str, Any]
+    choice: str | None = Field(None, description="The option that an answer chose.")
 
 
 class TaskView(Written):
@@ -49,6 +51,7 @@ class TaskView(Written):
     since: datetime
     expires_at: datetime | None
     blocker: Blocker | None
+    earlier: list[EarlierQuestion] = Field([], description="Unanswered questions from before `blocker`, oldest first.")
     block_id: str | None = Field(description="The message id of the present block, which an answer names.")
     waiting_on: list[str] = Field(description="Those of the blocker's tasks that have not ended.")
     history: list[HistoryItem] = []
@@ -63,9 +66,9 @@ def as_result(reply: Reply | None, sent_id: str | None) -> Result:
 
 
 def as_receipt(message_id: str, stored: records.StoredReceipt) -> Receipt:
-    warning = None
+    warnings = list(stored.warnings)
     if stored.stranger:
-        warning = f"{stored.stranger} has never been heard from; check the spelling."
+        warnings.append(f"{stored.stranger} has never been heard from; check the spelling.")
     return Receipt(
         message_id=message_id,
         sender=stored.sender,
@@ -76,7 +79,8 @@ def as_receipt(message_id: str, stored: records.StoredReceipt) -> Receipt:
         task_id=stored.task_id,
         pinged=sorted(stored.woken + stored.quiet),
         woken=sorted(stored.woken),
-        warning=warning,
+        held=sorted(stored.held),
+        warning=" ".join(warnings) or None,
         dead_letter_id=stored.dead_letter_id,
     )
 

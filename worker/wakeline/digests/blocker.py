@@ -16,9 +16,11 @@ def blocker_lines(blocker: Blocker) -> list[Line]:
     question = blocker.requested_input
     if question == blocker.summary:  # an A2A status message fills both
         question = None
+    numbered = [f"{number}. {option}" for number, option in enumerate(blocker.options, start=1)]
     lines = [
         Line("summary", "What is wrong", blocker.summary),
         Line("requested_input", "The question", question or ""),
+        Line("options", "The options", "\n".join(numbered)),
         Line("retry", "When to retry", blocker.retry or ""),
         Line("artifact_link", "Where to look", blocker.artifact_link or ""),
         Line("waiting_on", "Waiting on tasks", ", ".join(blocker.waiting_on)),

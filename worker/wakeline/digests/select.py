@@ -23,15 +23,16 @@ class _Rank(IntEnum):
     """The order in which pings get a place in a digest."""
 
     DISTRESS = 0
-    WAKING = 1
-    QUIET = 2
+    WORK = 1
+    MAIL = 2
+    QUIET = 3
 
 
 def collect(store: Store, agent: str, attempt: int = 1, most_chars: int = MOST_CHARS) -> Digest:
     """Return the agent's digest.
 
-    It takes distress, then other waking pings, then quiet ones, for as long as their text fits in `most_chars`. The
-    first always fits, or one long ping would stop the queue for good.
+    It takes distress, then tasks' moves, then other waking pings, then quiet ones, for as long as their text fits in
+    `most_chars`. The first always fits, or one long ping would stop the queue for good.
     """
     heads = _most_pressing(store, agent)
     stored, queue_length = queues.pings(store, agent, [head.id for head in heads])
@@ -88,7 +89,7 @@ def _rank(head: Head) -> _Rank:
         return _Rank.QUIET
     if head.priority == "high" and head.kind in _DISTRESS_KINDS:
         return _Rank.DISTRESS
-    return _Rank.WAKING
+    return _Rank.MAIL if head.kind in ("message", "refused") else _Rank.WORK
 
 
 def _read(ping_id: str, raw: bytes) -> QueuedPing | None:

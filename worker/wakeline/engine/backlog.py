@@ -11,6 +11,7 @@ from time import monotonic
 
 from wakeline.engine.loop import Loop
 from wakeline.rules.decision import Decision
+from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import Snapshot, Timer
 from wakeline.rules.parse.envelope import parse_all
 from wakeline.store import commit as commits
@@ -18,6 +19,7 @@ from wakeline.store import intake
 from wakeline.store.commit import Commit
 from wakeline.store.intake import Batch
 from wakeline.store.redis.link import Replies
+from wakeline_contracts.limits import MAX_QUEUE_FOR_MUTED
 
 _LONGEST_RUN = 0.3  # seconds; only a run's first batch considers wakes, so a backlog delays them by at most this
 
@@ -71,8 +73,8 @@ def _bring_forward(snapshot: Snapshot, decision: Decision) -> None:
     for table, changes in decision.records.items():
         tables[table].update(changes)
     tables["heard"].update(dict.fromkeys(effects.senders, True))
-    for agent in tables["depths"]:
-        tables["depths"][agent] += effects.added_to_queue.get(agent, 0)
+    _bring_depths_forward(tables["depths"], effects)
+    snapshot.maybe_held.update(effects.limited)
     snapshot.last_id = effects.last_id
 
     timers = [timer for timer in snapshot.timers if timer.task_id not in effects.timers]
@@ -80,3 +82,11 @@ def _bring_forward(snapshot: Snapshot, decision: Decision) -> None:
         if due is not None and due <= snapshot.horizon:
             timers.append(Timer(due, task_id))
     snapshot.timers = sorted(timers)
+
+
+def _bring_depths_forward(depths: dict[str, int], effects: Effects) -> None:
+    """A withdrawn ping may be gone already, so the sum is an upper bound. Near the limit it must be read again."""
+    for agent in list(depths):
+        depths[agent] += effects.added_to_queue.get(agent, 0)
+        if depths[agent] > MAX_QUEUE_FOR_MUTED // 2 and any(ping.agent == agent for ping in effects.withdrawn):
+            del depths[agent]

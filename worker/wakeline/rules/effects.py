@@ -3,7 +3,7 @@
 Rules call the verbs, in any order. The store reads the attributes, and commits them all at once or not at all.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -42,10 +42,9 @@ class EndedEpisode(NamedTuple):
 
 
 class Effects:
-    def __init__(self, now: Timestamp, last_id: StreamId, operator: str) -> None:
+    def __init__(self, now: Timestamp, last_id: StreamId) -> None:
         self._id_time, self._id_sequence = max(last_id, StreamId(now, 0))
         self._id_prefix = f"{self._id_time}-"
-        self._operator = operator
         self.size = 0  # bytes of pings and dead letters so far
 
         self.consumed: list[Entry] = []
@@ -57,12 +56,13 @@ class Effects:
         self.added_to_queue: defaultdict[str, int] = defaultdict(int)
         self.wake_now: set[str] = set()
         self.wake_after_lull: set[str] = set()
+        self.given_work: set[str] = set()
         self.operator_mail: dict[str, str] = {}  # each agent's latest waking ping from the operator
 
         self.dead_letters: list[DeadLetter] = []
         self.removed_letters: set[LetterKey] = set()
         self.distress: dict[str, Distress | None] = {}  # in these dicts, None removes
-        self.deadlocks: dict[str, list[str] | None] = {}
+        self.repeated_distress: Counter[str] = Counter()
 
         self.timers: dict[str, Timestamp | None] = {}  # by task
         self.spam_swept = False
@@ -71,6 +71,8 @@ class Effects:
         self.next_looks: dict[str, Timestamp | None] = {}
         self.tickets: dict[str, int | None] = {}  # the attempt that an agent may start
         self.progress: dict[str, Timestamp] = {}
+        self.words: dict[str, str] = {}
+        self.limited: dict[str, Timestamp] = {}
         self.ended: list[EndedEpisode] = []
 
         self.failures_told: list[int] = []  # the numbers of failed writes
@@ -112,9 +114,13 @@ class Effects:
                 self.wake_now.add(agent)
             else:
                 self.wake_after_lull.add(agent)
-            if content.origin == self._operator:
-                self.operator_mail[agent] = ping_id
+            if content.kind not in ("message", "refused"):
+                self.given_work.add(agent)
         return PingRef(agent, ping_id)
+
+    def note_operator_mail(self, ping: PingRef) -> None:
+        """Let a waking ping from the operator get its agent past the limits."""
+        self.operator_mail[ping.agent] = ping.id
 
     def withdraw(self, pings: Iterable[PingRef]) -> None:
         """Take pings off their queues, if they are still there. One from this very batch is never written."""
@@ -136,14 +142,11 @@ class Effects:
     def list_distress(self, letter_id: str, distress: Distress) -> None:
         self.distress[letter_id] = distress
 
+    def count_distress_again(self, letter_id: str) -> None:
+        self.repeated_distress[letter_id] += 1
+
     def unlist_distress(self, letter_id: str) -> None:
         self.distress[letter_id] = None
-
-    def list_deadlock(self, ping_id: str, cycle: list[str]) -> None:
-        self.deadlocks[ping_id] = cycle
-
-    def unlist_deadlock(self, ping_id: str) -> None:
-        self.deadlocks[ping_id] = None
 
     # Time
 
@@ -168,6 +171,13 @@ class Effects:
 
     def note_progress(self, agent: str, at: Timestamp) -> None:
         self.progress[agent] = at
+
+    def note_words(self, agent: str, words_hash: str) -> None:
+        self.words[agent] = words_hash
+
+    def note_limited(self, agent: str, until: Timestamp) -> None:
+        """Index who may be held, so that receipts need ask about nobody else."""
+        self.limited[agent] = until
 
     def free_lease(self, agent: str, episode: Episode) -> None:
         """Record an episode, and let the agent have another."""

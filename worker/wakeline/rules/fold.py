@@ -46,7 +46,7 @@ class _Attempt:
 
     def __init__(self, snapshot: Snapshot, policy: Policy, skip: set[str]) -> None:
         self.state = State(policy, snapshot)
-        self.effects = Effects(snapshot.now, snapshot.last_id, policy.roster.operator)
+        self.effects = Effects(snapshot.now, snapshot.last_id)
         self.in_hand = ""  # names the input that is being handled
         self.parser_bugs: dict[str, Exception] = {}
         self._snapshot = snapshot

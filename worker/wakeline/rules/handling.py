@@ -1,14 +1,14 @@
 """Gives one intake entry exactly one outcome: delivered, duplicate, dropped or dead-lettered."""
 
-from wakeline.rules.delivery import dead_letters, pings, receipts
+from wakeline.rules.delivery import dead_letters, pings, receipts, replies
 from wakeline.rules.effects import Effects
-from wakeline.rules.pacing import limits
-from wakeline.rules.parse.message import Instruction, Invalid, Message, Noise, Parsed, ParsedMessage, Valid
+from wakeline.rules.pacing import holds, limits
+from wakeline.rules.parse.envelope import parse
+from wakeline.rules.parse.message import Instruction, Invalid, Noise, Parsed, ParsedMessage, Valid
 from wakeline.rules.records import StoredReceipt
 from wakeline.rules.refusal import Refusal, internal_error
 from wakeline.rules.state import State
-from wakeline.rules.tasks import mail, move
-from wakeline_contracts.limits import MAX_ID_CHARS
+from wakeline.rules.tasks import mail, move, naming
 
 
 def handle(state: State, effects: Effects, parsed: Parsed) -> None:
@@ -23,13 +23,24 @@ def handle(state: State, effects: Effects, parsed: Parsed) -> None:
         receipt.outcome, receipt.detail = "duplicate", "The dead letter had already been replayed or discarded."
         return
 
+    if type(parsed) is Invalid and parsed.refusal.reason == "idle" and replies.is_owed(state, parsed.message):
+        reply = parse(parsed.entry, state.policy.roster, is_reply=True)
+        assert isinstance(reply, ParsedMessage)
+        parsed = reply
+
     if type(parsed) is Valid:
         _deliver(state, effects, parsed, receipt)
     elif type(parsed) is Noise:
         receipt.outcome, receipt.detail = "dropped", parsed.why
     elif type(parsed) is Invalid:
-        _find_task(state, parsed.message, receipt)
+        message = parsed.message
+        if message.has_state or message.distress:
+            receipt.task_id = naming.task_mentioned(state, message)
+        if message.has_state and not receipt.task_id:
+            receipt.task_id = message.default_task_id
         dead_letters.refuse(state, effects, parsed, parsed.refusal, receipt)
+    if state.maybe_held:
+        holds.note_on(receipt, state, effects)
 
     if replay and receipt.outcome != "dead-lettered":
         dead_letters.retire(state, effects, replay)
@@ -67,37 +78,25 @@ def _deliver(state: State, effects: Effects, valid: Valid, receipt: StoredReceip
     message = valid.message
     receipt.fingerprint = valid.fingerprint
     if original := receipts.original(state, message.id, valid.fingerprint):
-        receipt.outcome, receipt.task_id = "duplicate", original.task_id
-        receipt.detail = "The same message was delivered before."
+        receipt.outcome, receipt.task_id, receipt.detail = "duplicate", original.task_id, receipts.DUPLICATE
         return
 
-    task_id = _find_task(state, message, receipt)
     try:
-        if message.report and task_id:
+        if message.report:
+            receipt.task_id = message.task_id  # for a refusal to name, if the next line raises one
+            receipt.task_id = task_id = naming.task_of_report(state, message)
             move.handle_report(state, effects, message, message.report, task_id, receipt)
         else:
-            mail.deliver(state, effects, message, task_id, receipt)
+            mentioned = naming.task_mentioned(state, message)
+            receipt.task_id = mentioned if message.distress else None
+            mail.deliver(state, effects, message, mentioned, receipt)
     except Refusal as refusal:
         dead_letters.refuse(state, effects, valid, refusal, receipt)
         return
-    if message.to and _may_be_misspelt(state, effects, message.to):
-        receipt.stranger = message.to
-
-
-def _find_task(state: State, message: Message, receipt: StoredReceipt) -> str | None:
-    """Return the id of the task that a message is about. The receipt names it, unless this is plain mail."""
-    task_id = message.task_id
-    if task_id and len(task_id) > MAX_ID_CHARS:
-        task_id = None
-    if not task_id and message.in_reply_to:
-        assigns = message.report and message.report.state == "submitted"
-        if not assigns:  # new work never takes the task that it replies to
-            task_id = receipts.replied_task(state, message.in_reply_to, message.to)
-    if not task_id and message.has_state:
-        task_id = message.default_task_id
-    if message.has_state or message.distress:
-        receipt.task_id = task_id
-    return task_id
+    receipt.warnings += message.warnings
+    for agent in message.to:
+        if _may_be_misspelt(state, effects, agent):
+            receipt.stranger = agent
 
 
 def _may_be_misspelt(state: State, effects: Effects, agent: str) -> bool:

@@ -40,6 +40,7 @@ class Control(Struct, omit_defaults=True, frozen=True, gc=False):
     sender: str | None = None  # vouched for, whatever the envelope's `from` says
     outbox: bool = False  # its author has exited, so a broken line must reach the operator
     replay: Replay | None = None
+    fingerprint: str | None = None  # of what the caller asked for, where the client has filled in the rest
 
 
 Action = Literal[
@@ -84,17 +85,20 @@ class AgentFacts(Struct):
     agent: str
     depth: int = 0  # pings on its queue
     waking_since: Timestamp | None = None  # the time of its oldest waking ping
-    operator_mail: bool = False  # whether the operator's latest waking ping is among them
+    operator_mail_at: Timestamp = 0  # the time of the operator's latest waking ping, if that is still queued
     progress_at: Timestamp = 0
     paused_until: Timestamp = 0
     lease: Lease | None = None
     has_ticket: bool = False
+    work_at: Timestamp = 0  # when it was last woken for a task's move
+    last_words: str = ""  # a hash of the last mail with which it woke someone
 
 
 RecordTable = Literal[
-    "tasks", "history", "receipts", "dependants", "refusal_times", "open_refusals", "pacing", "storm", "distress"
-]
-FactTable = Literal["heard", "depths", "leased", "dead_letters", "oldest_spam", "pinged_agents"]
+    "tasks", "history", "dependants", "deadlocks", "message_tasks", "receipts", "replies_owed", "said_before",
+    "refusal_times", "open_refusals", "distress", "storm", "pacing",
+]  # fmt: skip
+FactTable = Literal["heard", "depths", "queued", "agents", "leased", "dead_letters", "oldest_spam", "pinged_agents"]
 TableName = RecordTable | FactTable
 
 Needs = dict[TableName, set[str]]
@@ -113,6 +117,7 @@ class Snapshot:
     spam_is_due: bool = False
     next_due: Timestamp | None = None  # the first timer or wake, whether it is due or not
     due_agents: list[AgentFacts] = field(default_factory=list)
+    maybe_held: set[str] = field(default_factory=set)  # all who are paused or limited; EVERYONE may be among them
     failed_writes: list[FailedWrite] = field(default_factory=list)  # those that the operator has not been told of
     # By table and id. A record is its stored bytes, or None if there is no such record.
     tables: defaultdict[TableName, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))

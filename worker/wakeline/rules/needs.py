@@ -3,44 +3,66 @@
 from collections import defaultdict
 from contextlib import suppress
 
+from wakeline.rules.delivery import replies
 from wakeline.rules.delivery.dead_letters import refusals_id
 from wakeline.rules.delivery.receipts import latest_key
 from wakeline.rules.inputs import Needs, Snapshot
-from wakeline.rules.parse.message import Instruction, Invalid, Parsed
+from wakeline.rules.parse.message import Instruction, Invalid, Message, Parsed, Report
 from wakeline.rules.parse.task import task_id_text
 from wakeline.rules.state import DECODERS
 from wakeline_contracts.states import TERMINAL
 
 
-def foresee(entries: list[Parsed]) -> Needs:
+def foresee(entries: list[Parsed], operator: str) -> Needs:
     needs: Needs = defaultdict(set)
-    receipts, tasks, dependants = needs["receipts"], needs["tasks"], needs["dependants"]
-    heard, open_refusals = needs["heard"], needs["open_refusals"]
+    receipts, tasks, heard = needs["receipts"], needs["tasks"], needs["heard"]
     for parsed in entries:
         if type(parsed) is Instruction:
             continue
         message = parsed.message
         receipts.add(latest_key(message.id))
+        heard.update(message.to)
+        if message.task_id:
+            tasks.add(message.task_id)
+        if message.report:
+            _foresee_report(needs, message, message.report)
+        else:
+            _foresee_mail(needs, message)
         if message.in_reply_to:
             receipts.add(latest_key(message.in_reply_to))
+            needs["message_tasks"].add(message.in_reply_to)
             tasks.add(task_id_text(message.in_reply_to) or "")
+        if message.muted or message.only_acknowledges or message.cc:
+            needs["depths"].update(message.to, message.cc)
+        if message.sender == operator:
+            needs["agents"].add(operator)
+            needs["pacing"].add(operator)
         if type(parsed) is Invalid:
             needs["refusal_times"].add(message.sender)
-        if message.to:
-            heard.add(message.to)
-            if message.muted:
-                needs["depths"].add(message.to)
-        if message.task_id or message.has_state:
-            task_id = message.task_id or message.default_task_id
-            tasks.add(task_id)
-            open_refusals.add(refusals_id(message.sender, task_id))
-            report = message.report
-            if report and report.state in TERMINAL:
-                dependants.add(task_id)
-            elif report and report.blocker and report.blocker.waiting_on:
-                tasks.update(report.blocker.waiting_on)
-                dependants.update([task_id, *report.blocker.waiting_on])
     return needs
+
+
+def _foresee_report(needs: Needs, message: Message, report: Report) -> None:
+    task_id = message.task_id
+    if task_id is None:
+        task_id = message.default_task_id
+        needs["tasks"].add(task_id)
+        needs["message_tasks"].add(message.id)
+    elif report.state != "submitted":
+        needs["message_tasks"].add(task_id)
+    needs["open_refusals"].add(refusals_id(message.sender, task_id))
+    if report.state in TERMINAL:
+        needs["dependants"].add(task_id)
+    elif report.blocker and report.blocker.waiting_on:
+        needs["tasks"].update(report.blocker.waiting_on)
+        needs["dependants"].update([task_id, *report.blocker.waiting_on])
+
+
+def _foresee_mail(needs: Needs, message: Message) -> None:
+    for agent in message.to:
+        needs["replies_owed"].add(replies.pair_id(agent, message.sender))
+        if replies.has_question(message):
+            needs["replies_owed"].add(replies.pair_id(message.sender, agent))
 
 
 def along_the_waits(snapshot: Snapshot, task_ids: set[str]) -> set[str]:

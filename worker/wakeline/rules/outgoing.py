@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import UNSET, Raw, Struct, UnsetType
 
 from wakeline_contracts.ping import Kind, Priority
 from wakeline_contracts.states import TaskState
@@ -32,6 +32,8 @@ class Outgoing(Struct, rename={"origin": "from", "message_id": "messageId"}, omi
     extra: Raw
     task: OutgoingTask | None
     blocker: dict[str, Any] | None
+    earlier: list[dict[str, Any]] = []
+    choice: str | UnsetType | None = UNSET  # a `resumed` ping has it even if it is null
     sender: str | None = None
     reason: str | None = None
     detail: str | None = None

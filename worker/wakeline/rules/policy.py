@@ -47,3 +47,4 @@ class Policy:
     roster: Roster = field(default_factory=Roster)
     timing: Timing = field(default_factory=Timing)
     episodes_per_day: Mapping[str, int] = field(default_factory=dict)
+    operator_is_notified: bool = False  # then its episodes only reach a phone, and cannot be what answers

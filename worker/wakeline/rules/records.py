@@ -40,6 +40,15 @@ class Block(Record):
     remind_at: Timestamp | None = None
     reminder: PingRef | None = None
     deadlocks: list[str] = []  # the ids of the pings that reported a cycle through it
+    is_indexed: bool = False  # whether its message id is in the table `message_tasks`
+
+
+class Question(Record):
+    """A block that is no longer the task's present one."""
+
+    id: str
+    entry: int  # the history entry that raised it
+    settled_by: int | None = None  # the one that answered or withdrew it; None while it is open behind a newer one
 
 
 class Task(Record):
@@ -60,6 +69,8 @@ class Task(Record):
     silent_at: Timestamp | None = None  # when its silence will be reported
     expires_at: Timestamp | None = None
     stamps: dict[str, Microstamp] | None = None  # each sender's last `status.timestamp`
+    questions: list[Question] = []
+    former_assignees: list[str] = []
 
 
 class HistoryEntry(Record):
@@ -74,13 +85,14 @@ class HistoryEntry(Record):
     blocker: Blocker | None = None
     extra: Raw = NO_EXTRA
     task_extra: Raw = NO_EXTRA
+    choice: str | None = None
 
 
 def history_id(task_id: str, index: int) -> str:
     return f"{index}:{task_id}"
 
 
-class StoredReceipt(Record):
+class StoredReceipt(Record, omit_defaults=True):
     """What became of a message. It is stored under the message's id."""
 
     at: Timestamp
@@ -94,6 +106,20 @@ class StoredReceipt(Record):
     reason: Reason | None = None
     detail: str | None = None
     dead_letter_id: str | None = None
+    warnings: list[str] = []
+    held: list[str] = []
+    other_tasks: list[str] = []  # of earlier messages with this id; two are enough to make a reply ambiguous
+    own_other_tasks: list[str] = []  # likewise, of this sender's
+
+    def warn(self, sentence: str) -> None:
+        self.warnings.append(sentence)
+
+
+class Said(Record):
+    """When some distress last woke the operator."""
+
+    at: Timestamp
+    letter_id: str | None = None  # if it was refused
 
 
 class DistressRef(Record):
@@ -144,21 +170,6 @@ class Storm(Record):
     reported_at: Timestamp | None = None
 
 
-class Pacing(Record):
-    """How an agent's recent episodes went."""
-
-    attempts: int = 0  # since the last success
-    failures: int = 0  # in a row
-    error: str = ""
-    retry_at: Timestamp = 0
-    fruitless: int = 0  # episodes in a row that moved no task on
-    last_end: Timestamp = 0
-    attended_at: Timestamp = 0  # until when its queue counts as looked after
-    day_start: Timestamp = 0
-    day_count: int = 0
-    alerts: dict[str, PingRef] = field(default_factory=dict)  # what the operator has been told, by topic
-
-
 Ending = Literal["succeeded", "failed", "cannot-start", "later", "stopped", "empty"]
 
 
@@ -175,6 +186,30 @@ class Episode(Record):
     error: str = ""
     output: str = ""  # its end
     tasks_given: list[str] = []  # the tasks that a command was assigned or resumed for
+    timed_out: bool = False
+    words_read: list[str] = []  # a hash of what each waking ping said
+
+
+class Pacing(Record):
+    """How an agent's recent episodes went."""
+
+    attempts: int = 0  # since the last success
+    failures: int = 0  # in a row
+    error: str = ""
+    retry_at: Timestamp = 0
+    fruitless: int = 0  # episodes in a row that moved no task on; talkative ones count as a fraction
+    last_end: Timestamp = 0
+    attended_at: Timestamp = 0  # until when its queue counts as looked after
+    day_start: Timestamp = 0
+    day_count: int = 0
+    alerts: dict[str, PingRef] = field(default_factory=dict)  # what the operator has been told, by topic
+    last_start: Timestamp = 0
+    served_at: Timestamp = 0  # the start of the last episode that succeeded
+    postponements: int = 0  # episodes in a row that asked to be tried later
+    talkative: int = 0  # episodes since the last progress that read or said something new
+    recent_words: list[str] = []  # their hashes
+    passes: list[Timestamp] = []  # the latest episodes that the operator's mail got past a hold
+    unjudged: list[Episode] = []  # booked, but what they sent may still be in intake
 
 
 # The blocker is the one pydantic model among these structs, so the hooks handle nothing else.

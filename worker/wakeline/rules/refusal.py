@@ -6,9 +6,10 @@ from wakeline_contracts.receipt import Reason
 class Refusal(Exception):
     """Raised before anything changes. `detail` is one sentence that names the cause and the fix."""
 
-    def __init__(self, reason: Reason, detail: str) -> None:
+    def __init__(self, reason: Reason, detail: str, *, mendable: bool = True) -> None:
         self.reason = reason
         self.detail = detail
+        self.mendable = mendable  # if it is not, its sender is told without being woken
 
 
 def internal_error() -> Refusal:

@@ -13,9 +13,19 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from wakeline.rules import records
-from wakeline.rules.inputs import FactTable, Needs, RecordTable, Snapshot, TableName
+from wakeline.rules.inputs import AgentFacts, FactTable, Needs, RecordTable, Snapshot, TableName
 from wakeline.rules.policy import Policy
-from wakeline.rules.records import Distress, HistoryEntry, LetterKey, OpenRefusals, Pacing, StoredReceipt, Storm, Task
+from wakeline.rules.records import (
+    Distress,
+    HistoryEntry,
+    LetterKey,
+    OpenRefusals,
+    Pacing,
+    Said,
+    StoredReceipt,
+    Storm,
+    Task,
+)
 from wakeline.timestamps import Timestamp
 from wakeline_contracts.states import TaskState
 
@@ -28,6 +38,10 @@ _NOT_LOADED = object()
 DECODERS: dict[RecordTable, Callable[[bytes], Any]] = {
     "tasks": records.decoder(Task),
     "history": records.decoder(HistoryEntry),
+    "deadlocks": records.decoder(list[str]),
+    "message_tasks": records.decoder(set[str]),
+    "replies_owed": records.decoder(int),
+    "said_before": records.decoder(Said),
     "receipts": records.decoder(StoredReceipt),
     "dependants": records.decoder(set[str]),
     "refusal_times": records.decoder(dict[str, Timestamp]),
@@ -37,7 +51,7 @@ DECODERS: dict[RecordTable, Callable[[bytes], Any]] = {
     "distress": records.decoder(Distress),
 }
 # These hold nothing that is not also kept elsewhere, so a damaged one is started afresh.
-_EXPENDABLE = frozenset({"refusal_times", "open_refusals", "pacing", "storm", "distress"})
+_EXPENDABLE = frozenset(DECODERS) - {"tasks", "history", "dependants", "receipts", "message_tasks"}
 
 
 class Facts(Generic[T]):
@@ -157,6 +171,10 @@ class State:
         self.tasks = TaskTable(snapshot, missing)
         self.history: Table[HistoryEntry] = Table("history", snapshot, missing)
         self.dependants: Table[set[str]] = Table("dependants", snapshot, missing)  # who waits on each task
+        self.deadlocks: Table[list[str]] = Table("deadlocks", snapshot, missing)  # by the ping that reported each
+        self.message_tasks: Table[set[str]] = Table("message_tasks", snapshot, missing)
+        self.replies_owed: Table[int] = Table("replies_owed", snapshot, missing)
+        self.said_before: Table[Said] = Table("said_before", snapshot, missing)
         self.receipts: Table[StoredReceipt] = Table("receipts", snapshot, missing)
         self.refusal_times: Table[dict[str, Timestamp]] = Table("refusal_times", snapshot, missing)
         self.open_refusals: Table[OpenRefusals] = Table("open_refusals", snapshot, missing)
@@ -167,6 +185,9 @@ class State:
 
         self.heard = Facts("heard", snapshot, missing, True)  # whether an agent has ever spoken
         self.depths = Facts("depths", snapshot, missing, 0)  # the length of an agent's queue
+        self.queued = Facts("queued", snapshot, missing, False)  # by agent and id: whether a ping is still there
+        self.agents: Facts[AgentFacts | None] = Facts("agents", snapshot, missing, None)
+        self.maybe_held = snapshot.maybe_held
         self.leased = Facts("leased", snapshot, missing, False)  # whether an agent has an episode
         self.dead_letters = Facts("dead_letters", snapshot, missing, True)  # whether one is still on the stream
         self.oldest_spam: Facts[list[LetterKey]] = Facts("oldest_spam", snapshot, missing, [])

@@ -40,18 +40,26 @@ def states(store: Store, agents: Sequence[str]) -> list[AgentState]:
     return found
 
 
+def all_facts(reply: list[Any]) -> list[AgentFacts]:
+    """Read the reply of agents.lua."""
+    _, rows = reply
+    return [as_facts(facts) for facts, _ in rows]
+
+
 def as_facts(row: list[Any]) -> AgentFacts:
     """Read what `agent_facts` in prelude.lua returns."""
-    name, depth, waking_id, operator_mail, progress_at, paused_until, lease, has_ticket = row
+    name, depth, waking_id, mail_id, progress_at, paused_until, lease, has_ticket, work_at, words = row
     return AgentFacts(
         agent=name.decode(),
         depth=depth,
         waking_since=entry_time(waking_id.decode()) if waking_id else None,
-        operator_mail=bool(operator_mail),
+        operator_mail_at=entry_time(mail_id.decode()) if mail_id else 0,
         progress_at=int(progress_at or 0),
         paused_until=paused_until,
         lease=leases.as_lease(lease),
         has_ticket=bool(has_ticket),
+        work_at=int(work_at or 0),
+        last_words=(words or b"").decode(),
     )
 
 
@@ -59,6 +67,11 @@ def write(writes: Writes, decision: Decision) -> None:
     keys, effects, now, timing = writes.keys, decision.effects, decision.now, decision.timing
     writes.spread("SADD", keys.heard, [sender for sender in effects.senders if sender])
     writes.hash(keys.progress, effects.progress)
+    writes.hash(keys.work, dict.fromkeys(effects.given_work, now))
+    writes.hash(keys.words, effects.words)
+    if effects.limited:
+        writes.scores(keys.limited, effects.limited)
+        writes.call("ZREMRANGEBYSCORE", keys.limited, "-inf", now)
     for agent, raw in decision.records["pacing"].items():
         pacing = DECODERS["pacing"](raw) if raw else Pacing()
         writes.call("SADD" if pacing.alerts or pacing.failures else "SREM", keys.troubled, agent)

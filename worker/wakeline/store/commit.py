@@ -9,6 +9,7 @@ from wakeline.store import agents, dead_letters, failures, intake, leases, queue
 from wakeline.store.redis.link import Link, Replies
 from wakeline.store.redis.scripts import Command
 from wakeline.store.redis.writes import Applied, Writes
+from wakeline.timestamps import ms
 
 # Intake is last, because an oversized dead letter is copied from it.
 # Receipts follow the queues, so that they can leave out an agent whose ping could not be written.
@@ -42,11 +43,14 @@ class Commit:
 
 def prepare(link: Link, decision: Decision, expected_version: bytes) -> Commit:
     writes = Writes(link)
-    for table, changes in decision.records.items():
-        if table != "receipts":
-            writes.hash(link.keys.table(table), changes)
     for module in _WRITERS:
         module.write(writes, decision)
+    # After the pings, so that a receipt can leave out an agent whose ping could not be written.
+    for table, changes in decision.records.items():
+        if table in link.keys.expiring:
+            writes.expiring(link.keys.expiring[table], changes, ms(decision.timing.keep_receipts))
+        else:
+            writes.hash(link.keys.table(table), changes)
     last_id = decision.effects.last_id
     writes.call("HSET", link.keys.meta, "last-id", f"{last_id.time}-{last_id.sequence}")
     # Random, because a counter would repeat after a failover to a replica that lags.

@@ -63,6 +63,12 @@ def distress(store: Store, count: int, start: str = "-", end: str = "+") -> dict
     return as_distress(store.one("XRANGE", store.keys.distress, start, end, "COUNT", count))
 
 
+def times_sent(store: Store, letter_ids: Sequence[str]) -> list[int]:
+    """Return how often each piece of refused distress has been sent."""
+    repeats = store.one("HMGET", store.keys.distress_repeats, *letter_ids) if letter_ids else []
+    return [1 + int(count or 0) for count in repeats]
+
+
 def discard(store: Store, keys: Sequence[LetterKey]) -> None:
     """Remove dead letters, with all that they put before the operator."""
     writes = Writes(store)
@@ -71,6 +77,7 @@ def discard(store: Store, keys: Sequence[LetterKey]) -> None:
         for letter_id, found in as_distress(reply).items():
             writes.call("XDEL", store.keys.wake(operator or found.ping.agent), found.ping.id)
             writes.call("XDEL", store.keys.distress, letter_id)
+            writes.call("HDEL", store.keys.distress_repeats, letter_id)
     _remove(writes, keys)
     writes.apply()
 
@@ -95,11 +102,13 @@ def write(writes: Writes, decision: Decision) -> None:
     if spam:
         writes.scores(keys.timers, {SWEEP_TIMER: decision.now + ms(decision.timing.keep_spam)}, "LT")
 
+    writes.calls("HINCRBY", [(keys.distress_repeats, *repeats) for repeats in effects.repeated_distress.items()])
     for letter_id, listed in effects.distress.items():
         if listed:
             writes.call("XADD", keys.distress, letter_id, "distress", records.encode(listed))
         else:
             writes.call("XDEL", keys.distress, letter_id)
+            writes.call("HDEL", keys.distress_repeats, letter_id)
     _remove(writes, effects.removed_letters)
 
 

@@ -4,11 +4,14 @@ from wakeline.rules.inputs import RecordTable
 
 FORMAT = 1
 
-# Receipts have keys of their own, so that Redis expires them. Every other table is one hash.
+# Each record of these tables has a key of its own, so that Redis expires it. Every other table is one hash.
+_EXPIRING: dict[RecordTable, str] = {"receipts": "receipt:", "replies_owed": "reply-owed:", "said_before": "said:"}
 _HASHES: dict[RecordTable, str] = {
     "tasks": "tasks",
     "history": "history",
     "dependants": "dependants",
+    "deadlocks": "deadlocks",
+    "message_tasks": "message-tasks",
     "refusal_times": "told",
     "open_refusals": "unmended",
     "pacing": "pacing",
@@ -26,7 +29,6 @@ class Keys:
         self.faults = prefix + "dead-index:faults"
         self.spam = prefix + "dead-index:spam"
         self.distress = prefix + "distress"
-        self.deadlocks = prefix + "deadlocks"
         self.waiting = prefix + "waiting"
         self.open = prefix + "open"
         self.timers = prefix + "timers"
@@ -36,6 +38,10 @@ class Keys:
         self.paused = prefix + "paused"
         self.progress = prefix + "progress"
         self.operator_mail = prefix + "operator-mail"
+        self.work = prefix + "work"
+        self.words = prefix + "words"
+        self.limited = prefix + "limited"
+        self.distress_repeats = prefix + "distress-repeats"
         self.troubled = prefix + "troubled"
         self.agents = prefix + "agents"
         self.heard = prefix + "heard"
@@ -44,7 +50,7 @@ class Keys:
         self.set_aside = prefix + "set-aside"
         self.merging = prefix + "merging"
         self.wake_prefix = prefix + "wake:"
-        self.receipt_prefix = prefix + "receipt:"
+        self.expiring: dict[str, str] = {table: prefix + start for table, start in _EXPIRING.items()}  # the prefixes
 
     def table(self, name: RecordTable) -> str:
         return self.prefix + _HASHES[name]
@@ -71,10 +77,28 @@ class Keys:
         """The type of each key whose name does not depend on data."""
         by_type = {
             "stream": (self.intake, self.dead, self.distress),
-            "zset": (self.faults, self.spam, self.waiting, self.open, self.timers, self.wake_by, self.settled_at),
+            "zset": (
+                self.faults,
+                self.spam,
+                self.waiting,
+                self.open,
+                self.timers,
+                self.wake_by,
+                self.settled_at,
+                self.limited,
+            ),
             "set": (self.agents, self.heard, self.troubled),
             "hash": (
-                *(self.deadlocks, self.tickets, self.paused, self.progress, self.operator_mail, self.counts),
+                *(
+                    self.work,
+                    self.words,
+                    self.distress_repeats,
+                    self.tickets,
+                    self.paused,
+                    self.progress,
+                    self.operator_mail,
+                    self.counts,
+                ),
                 *(self.tokens, *map(self.table, _HASHES)),
             ),
         }

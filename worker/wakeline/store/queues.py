@@ -25,9 +25,13 @@ class Head(NamedTuple):
     priority: str
 
 
+def is_entry_id(text: str) -> bool:
+    return _ENTRY_ID.fullmatch(text) is not None
+
+
 def check_entry_ids(ids: Sequence[str]) -> None:
     for entry_id in ids:
-        if not _ENTRY_ID.fullmatch(entry_id):
+        if not is_entry_id(entry_id):
             raise UsageError(f"{cite(entry_id)} is not an entry id; one looks like 1767348000000-1.")
 
 

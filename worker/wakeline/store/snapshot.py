@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from wakeline.rules.inputs import Needs, Snapshot, TableName, Timer
 from wakeline.rules.needs import along_the_waits
-from wakeline.store import agents, dead_letters, failures, tasks
+from wakeline.store import agents, dead_letters, failures, queues, tasks
 from wakeline.store.redis.link import Link
 from wakeline.store.redis.scripts import Command
 from wakeline.timestamps import Timestamp, id_parts
@@ -37,8 +37,9 @@ def load(link: Link, needs: Needs, horizon: Timestamp, *, wakes: bool = True) ->
     due = link.scripts.command("due", horizon, _MOST_TIMERS, _MOST_AGENTS if wakes else 0)
     snapshot = Snapshot(now=0, horizon=horizon)
     (reply,) = _read(link, snapshot, needs, due)
-    snapshot.now, last_id, snapshot.next_due, timers, due_agents, renamed, failed, operator = reply
+    snapshot.now, last_id, snapshot.next_due, timers, due_agents, held, renamed, failed, operator = reply
     snapshot.failed_writes = failures.as_failures(link.keys, failed)
+    snapshot.maybe_held = {name.decode() for name in held}
     snapshot.last_id = id_parts((last_id or b"0-0").decode())
     for name, at, task in timers:
         if name.decode() == dead_letters.SWEEP_TIMER:
@@ -95,8 +96,14 @@ def _read(link: Link, snapshot: Snapshot, needs: Needs, *first: Command) -> list
 def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
     keys = link.keys
     match table:
-        case "receipts":
-            return _all_at_once("MGET", *[keys.receipt_prefix + receipt_id for receipt_id in ids])
+        case "receipts" | "replies_owed" | "said_before":
+            prefix = keys.expiring[table]
+            return _all_at_once("MGET", *[prefix + name for name in ids])
+        case "queued":
+            pings = [name.split(" ") for name in ids]
+            return _each([link.scripts.command("peek", keys.wake(agent), 0, 1, at, at) for agent, at in pings], bool)
+        case "agents":
+            return _Read([link.scripts.command("agents", *ids)], lambda replies: agents.all_facts(replies[0]))
         case "heard":
             return _all_at_once("SMISMEMBER", keys.heard, *ids)
         case "depths":
@@ -106,6 +113,8 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
         case "dead_letters":
             return _each([link.scripts.command("peek", keys.dead, 0, 1, name, name) for name in ids], bool)
         case "distress":
+            # An envelope may name anything here, and Redis would reject the whole read for one ill-formed id.
+            ids = [letter_id if queues.is_entry_id(letter_id) else "0-1" for letter_id in ids]
             commands = [("XRANGE", keys.distress, letter_id, letter_id) for letter_id in ids]
             return _each(commands, dead_letters.raw_distress)
         case "oldest_spam":

@@ -7,7 +7,7 @@ import msgspec
 
 from wakeline.rules.decision import Decision
 from wakeline.rules.inputs import RecordTable
-from wakeline.rules.records import HistoryEntry, Task, encode, history_id
+from wakeline.rules.records import HistoryEntry, Task, history_id
 from wakeline.rules.state import DECODERS
 from wakeline.store import Store
 from wakeline.store.redis.link import pairs
@@ -28,6 +28,11 @@ def history(store: Store, places: Sequence[tuple[str, int]]) -> list[HistoryEntr
 
 def dependants(store: Store, task_id: str) -> list[str]:
     return sorted(_records(store, "dependants", [task_id])[0] or ())
+
+
+def named_after(store: Store, message_id: str) -> list[str]:
+    """Return the tasks that a message's id leads to without a receipt."""
+    return sorted(_records(store, "message_tasks", [message_id])[0] or ())
 
 
 def waiting_ids(store: Store, offset: int, count: int) -> list[str]:
@@ -52,7 +57,7 @@ def assignees(store: Store) -> Iterator[str]:
 
 
 def deadlocks(store: Store, count: int) -> list[list[str]]:
-    found = sorted(pairs(store.one("HGETALL", store.keys.deadlocks)).items())
+    found = sorted(pairs(store.one("HGETALL", store.keys.table("deadlocks"))).items())
     return [msgspec.json.decode(raw, type=list[str]) for _, raw in found[:count]]
 
 
@@ -76,8 +81,6 @@ def write(writes: Writes, decision: Decision) -> None:
     writes.scores(keys.waiting, waiting)
     writes.scores(keys.open, by_assignee)
     writes.scores(keys.timers, {TIMER_PREFIX + task_id: due for task_id, due in effects.timers.items()})
-    cycles = {ping_id: encode(cycle) if cycle else None for ping_id, cycle in effects.deadlocks.items()}
-    writes.hash(keys.deadlocks, cycles)
 
 
 def _records(store: Store, table: RecordTable, ids: Sequence[str]) -> list[Any]:

@@ -55,11 +55,11 @@ from wakeline.client.swarm import Swarm, persist
 from wakeline.digests import select
 from wakeline.errors import Unreachable
 from wakeline.rules.inputs import Control
-from wakeline.rules.records import Episode
 from wakeline.store import leases
 from wakeline.store.intake import Upload
 from wakeline.timestamps import ms
 from wakeline.wakes.lease import LeaseRenewer
+from wakeline.wakes.record import episode_record
 from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode, Trigger
 from wakeline_contracts.digest import Digest
 
@@ -121,18 +121,7 @@ def _finish(
     shutdown: threading.Event,
 ) -> None:
     """Acknowledge what was delivered, and leave the result on the lease for the worker."""
-    record = Episode(
-        started_at=claim.started_at,
-        attempt=claim.attempt,
-        host=socket.gethostname(),
-        ending=result.ending,
-        pings=len(digest.pings),
-        exit_code=result.exit_code,
-        error=result.error,
-        output=result.output,
-    )
-    if trigger.answers_for_tasks:
-        record.tasks_given = _tasks_given(digest)
+    record = episode_record(claim, digest, result, answers_for_tasks=trigger.answers_for_tasks)
 
     # By id: a ping that arrived during the episode, or did not fit, stays queued and earns a follow-up.
     delivered = []
@@ -141,15 +130,6 @@ def _finish(
 
     # If the lease has run out meanwhile, the pings are still acknowledged, but the worker counts a failure.
     _outwait_outage(partial(leases.finish, swarm.store, claim, record, delivered), shutdown)
-
-
-def _tasks_given(digest: Digest) -> list[str]:
-    """Return the tasks that the agent was woken to work on. The worker reports those that it says nothing about."""
-    task_ids = set()
-    for ping in digest.pings:
-        if ping.task and ping.wake and ping.kind in ("assigned", "resumed"):
-            task_ids.add(ping.task.id)
-    return sorted(task_ids)
 
 
 def _outwait_outage(write: Callable[[], object], shutdown: threading.Event) -> None:

@@ -11,7 +11,7 @@ from wakeline.client.arguments import checked
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import TaskView
 from wakeline.rules.records import Distress, Task
-from wakeline.store import stats
+from wakeline.store import dead_letters, stats
 from wakeline.store import tasks as task_store
 from wakeline.timestamps import moment
 from wakeline_contracts.base import Written
@@ -28,6 +28,7 @@ class DistressView(Written):
     reason: str
     detail: str
     text: str
+    times: int = Field(description="How often it has been sent.")
 
 
 class Blocked(Written):
@@ -74,11 +75,12 @@ class Tasks:
         totals = stats.totals(store)
         listed = task_store.find(store, task_store.waiting_ids(store, start, size))
         waiting = [task for task in listed if task and task.block]  # one may have moved on between the two reads
-        distress = islice(tasks.refused_distress(store, expected=end), start, end)
+        distress = dict(islice(tasks.refused_distress(store, expected=end), start, end))
+        times = dead_letters.times_sent(store, list(distress))
         return Blocked(
             now=moment(totals.now),
             tasks=tasks.views(store, waiting),
-            distress=[_distress_view(letter_id, record) for letter_id, record in distress],
+            distress=list(map(_distress_view, distress, distress.values(), times)),
             total_tasks=totals.waiting,
             total_distress=totals.distress,
         )
@@ -134,7 +136,7 @@ def _node(task_id: str, task: Task | None, levels: dict[str, int]) -> WaitNode:
     return WaitNode(id=task_id, state=task.state, assignee=task.assignee, level=levels[task_id], waits_on=waits_on)
 
 
-def _distress_view(letter_id: str, distress: Distress) -> DistressView:
+def _distress_view(letter_id: str, distress: Distress, times: int) -> DistressView:
     return DistressView(
         dead_letter_id=letter_id,
         at=moment(distress.at),
@@ -143,4 +145,5 @@ def _distress_view(letter_id: str, distress: Distress) -> DistressView:
         reason=distress.reason,
         detail=distress.detail,
         text=distress.text,
+        times=times,
     )

@@ -6,16 +6,17 @@ Each function returns its ping, which the caller keeps in order to withdraw it o
 from collections import Counter
 from typing import Any, Literal
 
-from wakeline.rules.delivery.pings import notice
+from wakeline.rules.delivery.pings import add_earlier, notice
 from wakeline.rules.effects import Effects
 from wakeline.rules.outgoing import Outgoing
-from wakeline.rules.records import Block, Fault, Pacing, PingRef, Storm, Task
+from wakeline.rules.records import Block, Episode, Fault, Pacing, PingRef, Storm, Task
 from wakeline.rules.state import State
 from wakeline.text import cite, clip
 from wakeline.timestamps import Milliseconds, ms, span
 from wakeline_contracts.blocker import Blocker
+from wakeline_contracts.ping import EarlierQuestion
 
-AgentTopic = Literal["unhandled", "cannot-start", "failures", "daily-limit", "spacing"]
+AgentTopic = Literal["unhandled", "cannot-start", "slow-failure", "postponed", "failures", "daily-limit", "spacing"]
 Topic = AgentTopic | Literal["silent-task", "silent-episode", "dead-letters", "write-failed"]
 """The cause of a `stalled` ping, which it carries as `extra.topic`."""
 
@@ -25,20 +26,23 @@ _STORM_ID = "dead-letters"
 # About tasks
 
 
-def still_blocked(state: State, effects: Effects, task: Task, block: Block, blocker: Blocker | None) -> PingRef:
+def still_blocked(
+    state: State, effects: Effects, task: Task, block: Block, blocker: Blocker | None, earlier: list[EarlierQuestion]
+) -> PingRef:
     subject = f"{task.assignee} has been waiting on task {cite(task.id)} for {span(state.now - task.since)}"
     # It has the block's own message id, so that a reply to the reminder answers the block.
     reminder = notice(state.at, "reminder", subject, message_id=block.message_ids[0], task=task, blocker=blocker)
+    add_earlier(reminder, earlier)
     return _wake_operator(state, effects, reminder)
 
 
-def deadlock(state: State, effects: Effects, task: Task, blocker: Blocker, cycle: list[str]) -> PingRef:
+def deadlock(state: State, effects: Effects, task: Task, blocker: Blocker | None, cycle: list[str]) -> PingRef:
     subject = f"Deadlock: {clip(' → '.join([*cycle, task.id]), 300)}"
     body = "Each of these tasks waits on the next. Answer or cancel one of them."
     extra = {"cycle": cycle}
     alert = notice(state.at, "deadlock", subject, body, priority="high", task=task, blocker=blocker, extra=extra)
     ping = _wake_operator(state, effects, alert)
-    effects.list_deadlock(ping.id, cycle)
+    state.deadlocks.put(ping.id, cycle)
     return ping
 
 
@@ -67,6 +71,20 @@ def unhandled_ping(state: State, effects: Effects, agent: str, pacing: Pacing, w
 
 def cannot_start(state: State, effects: Effects, agent: str, pacing: Pacing, error: str) -> None:
     _raise_once(state, effects, agent, pacing, "cannot-start", f"The trigger of {agent} cannot start", error)
+
+
+def slow_failure(state: State, effects: Effects, agent: str, pacing: Pacing, episode: Episode) -> None:
+    subject = (
+        f"An episode of {agent} failed after {span(episode.ended_at - episode.started_at)}, and will be tried again"
+    )
+    _raise_once(state, effects, agent, pacing, "slow-failure", subject, pacing.error)
+
+
+def keeps_postponing(state: State, effects: Effects, agent: str, pacing: Pacing, episode: Episode) -> None:
+    subject = f"{agent} has asked {pacing.postponements} times in a row to be tried later"
+    body = f"{episode.error}\n{episode.output}".strip()
+    lift = f"Its pings are kept, and the delay grows. `wakeline resume {agent}` tries it now."
+    _raise_once(state, effects, agent, pacing, "postponed", subject, f"{body}\n\n{lift}".strip())
 
 
 def limit_reached(state: State, effects: Effects, agent: str, pacing: Pacing, topic: AgentTopic, cause: str) -> None:

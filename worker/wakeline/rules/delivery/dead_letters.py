@@ -1,11 +1,11 @@
 """What follows from a refusal: a dead letter, a word to the sender and, for distress, to the operator."""
 
-from wakeline.rules.delivery import alerts, pings
+from wakeline.rules.delivery import alerts, pings, repetition
 from wakeline.rules.effects import DeadLetter, Effects
 from wakeline.rules.inputs import Replay
 from wakeline.rules.outgoing import Outgoing
 from wakeline.rules.parse.message import ParsedMessage
-from wakeline.rules.records import Distress, DistressRef, Fault, LetterKey, OpenRefusals, PingRef, StoredReceipt
+from wakeline.rules.records import Distress, DistressRef, Fault, LetterKey, OpenRefusals, PingRef, Said, StoredReceipt
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import WHOLE_LIST, State
 from wakeline.text import cite, clip
@@ -33,11 +33,19 @@ def refuse(state: State, effects: Effects, parsed: ParsedMessage, refusal: Refus
     is_flat = submission.flat_fields is not None
     effects.dead_letter(DeadLetter(key, refusal.detail, parsed.entry, submission.raw, is_flat, is_spam))
 
+    is_repeat = False
     if message.distress:
-        _tell_operator(state, effects, parsed, refusal, receipt, key.id)
+        said_id = repetition.refusal_id(parsed, refusal.reason)
+        said = state.said_before.get(said_id)
+        if said and said.letter_id and _listed_distress(state, effects, said.letter_id):
+            is_repeat = True  # the operator still has it, and nothing has been added to it
+            effects.count_distress_again(said.letter_id)
+        else:
+            state.said_before.put(said_id, Said(state.at, key.id))
+            _tell_operator(state, effects, parsed, refusal, receipt, key.id)
     if not (message.distress and message.sender == state.operator):  # one ping an agent
         _tell_sender(state, effects, parsed, refusal, receipt)
-    if refusal.reason not in SPAM:
+    if refusal.reason not in SPAM and not is_repeat:
         alerts.count_fault(state, effects, Fault(state.at, message.sender, refusal.reason))
 
 
@@ -65,9 +73,14 @@ def is_replayable(state: State, effects: Effects, replay: Replay) -> bool:
 def retire(state: State, effects: Effects, replay: Replay) -> None:
     """Take a dead letter off the stream, in the commit that accepts its replay."""
     effects.remove_dead_letter(_key_of(replay))
-    if distress := state.distress.get(replay.id):
-        effects.withdraw([PingRef(state.operator, distress.ping.id)])  # it follows the role
-        effects.unlist_distress(replay.id)
+    _unlist(state, effects, replay.id)
+
+
+def answer_distress(state: State, effects: Effects, letter_id: str) -> None:
+    """Refused distress is answered once, as a block is. Its dead letter stays. Raises Refusal."""
+    if not _unlist(state, effects, letter_id):
+        detail = f"The refused distress {cite(letter_id)} has already been answered, mended or discarded."
+        raise Refusal("stale-state", detail, mendable=False)
 
 
 def sweep_spam(state: State, effects: Effects) -> None:
@@ -79,6 +92,18 @@ def sweep_spam(state: State, effects: Effects) -> None:
             break
         effects.remove_dead_letter(key)
     effects.sweep_spam_again(next_sweep)
+
+
+def _listed_distress(state: State, effects: Effects, letter_id: str) -> Distress | None:
+    return effects.distress[letter_id] if letter_id in effects.distress else state.distress.get(letter_id)
+
+
+def _unlist(state: State, effects: Effects, letter_id: str) -> bool:
+    distress = _listed_distress(state, effects, letter_id)
+    if distress:
+        effects.withdraw([PingRef(state.operator, distress.ping.id)])  # it follows the role
+        effects.unlist_distress(letter_id)
+    return distress is not None
 
 
 def _tell_operator(
@@ -102,7 +127,7 @@ def _tell_sender(
     sender = parsed.message.sender
     if refusal.reason == "idle" or not state.policy.roster.agent(sender):
         return
-    wake = refusal.reason != "broadcast" or parsed.message.has_state
+    wake = refusal.mendable and (refusal.reason != "broadcast" or parsed.message.has_state)
 
     # These pings are rationed, so that a confused agent cannot wake itself for ever.
     topic = f"{refusal.reason} {'wake' if wake else 'quiet'}"
@@ -111,7 +136,8 @@ def _tell_sender(
         return
     state.refusal_times.put(sender, last_told | {topic: state.at})
 
-    (ping,) = pings.send(effects, _refused_ping(state, "Your message", parsed, receipt), {sender: wake}, receipt)
+    refused = _refused_ping(state, "Your message", parsed, receipt, mendable=refusal.mendable)
+    (ping,) = pings.send(effects, refused, {sender: wake}, receipt)
     if receipt.task_id:
         _open_refusals(state, sender, receipt.task_id).sender_pings.append(ping.id)
 
@@ -123,10 +149,14 @@ def _open_refusals(state: State, sender: str, task_id: str) -> OpenRefusals:
     return refusals
 
 
-def _refused_ping(state: State, whose: str, parsed: ParsedMessage, receipt: StoredReceipt) -> Outgoing:
+def _refused_ping(
+    state: State, whose: str, parsed: ParsedMessage, receipt: StoredReceipt, *, mendable: bool = True
+) -> Outgoing:
     about = f" about task {cite(receipt.task_id)}" if receipt.task_id else ""
     subject = f"{whose}{about} was refused: {receipt.reason}"
-    extra = {"deadLetterId": receipt.dead_letter_id, "taskId": receipt.task_id}
+    extra: dict[str, object] = {"deadLetterId": receipt.dead_letter_id, "taskId": receipt.task_id}
+    if not mendable:
+        extra["mendable"] = False
     ping = pings.notice(state.at, "refused", subject, _quote(parsed), message_id=parsed.message.id, extra=extra)
     ping.sender, ping.reason, ping.detail = receipt.sender, receipt.reason, receipt.detail
     return ping
@@ -137,8 +167,8 @@ def _quote(parsed: ParsedMessage) -> str:
     message = parsed.message
     if message.report:
         texts = [message.subject]
-        if blocker := message.report.blocker:
-            texts += [blocker.summary, blocker.requested_input or ""]
+        if blocker := message.report.blocker or message.report.stray_blocker:
+            texts += [blocker.summary, blocker.requested_input or "", " / ".join(blocker.options)]
         texts.append(message.body)
         lines = dict.fromkeys(clip(text, _LONGEST_QUOTE // 2) for text in texts if text)
         return clip("\n".join([f"[{message.report.state}]", *lines]), _LONGEST_QUOTE)

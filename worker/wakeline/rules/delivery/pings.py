@@ -3,15 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
+from wakeline.rules.delivery import repetition
 from wakeline.rules.effects import Effects
 from wakeline.rules.outgoing import Outgoing, OutgoingTask
 from wakeline.rules.parse.message import Message
 from wakeline.rules.parse.task import packed
-from wakeline.rules.records import NO_EXTRA, PingRef, StoredReceipt, Task
+from wakeline.rules.records import NO_EXTRA, Pacing, PingRef, StoredReceipt, Task
+from wakeline.rules.state import State
 from wakeline.timestamps import Timestamp, iso
 from wakeline_contracts.addresses import WORKER
 from wakeline_contracts.blocker import Blocker
-from wakeline_contracts.ping import Kind, Priority
+from wakeline_contracts.ping import EarlierQuestion, Kind, Priority
 from wakeline_contracts.states import TaskState
 
 Recipients = dict[str, bool]
@@ -21,14 +23,14 @@ WAKING, QUIET = True, False
 
 def recipients(message: Message, *, wake: Iterable[str | None] = (), quiet: Iterable[str | None] = ()) -> Recipients:
     """Give each agent one ping at most, which wakes if any of its roles does. The sender is never woken."""
-    found = {}
+    found = dict.fromkeys(message.cc, QUIET)
     for agent in quiet:
         if agent:
             found[agent] = QUIET
     for agent in wake:
         if agent:
             found[agent] = WAKING
-    if message.to == message.sender:  # a note to itself
+    if message.sender in message.to:  # a note to itself
         found[message.sender] = QUIET
     else:
         found.pop(message.sender, None)
@@ -84,6 +86,30 @@ def notice(
     return of_message(at, kind, message, task, task.state if task else None, blocker)
 
 
+def add_earlier(content: Outgoing, questions: list[EarlierQuestion]) -> None:
+    content.earlier = [question.model_dump() for question in questions]
+
+
+def deliver(
+    state: State, effects: Effects, content: Outgoing, message: Message, audience: Recipients, receipt: StoredReceipt
+) -> list[PingRef]:
+    """Send an agent's message to its audience, and to the operator too if it raises an alarm."""
+    operator = state.operator
+    if message.alarm and message.sender != operator:
+        content.priority = "high"
+        if message.report and message.report.stray_blocker and content.kind != "resumed":
+            content.blocker = message.report.stray_blocker.as_dict()
+        is_woken_by_the_move = content.kind != "message" and audience.get(operator, QUIET)
+        audience = audience | {operator: repetition.is_news(state, message) or is_woken_by_the_move}
+
+    sent = send(effects, content, audience, receipt)
+    if message.sender == operator and _is_from_a_person(state):
+        for ping in sent:
+            if audience[ping.agent] == WAKING:
+                effects.note_operator_mail(ping)
+    return sent
+
+
 def send(effects: Effects, content: Outgoing, to: Recipients, receipt: StoredReceipt) -> list[PingRef]:
     """Ping each recipient, and name them on the receipt."""
     sent = []
@@ -94,3 +120,16 @@ def send(effects: Effects, content: Outgoing, to: Recipients, receipt: StoredRec
         else:
             receipt.quiet.append(agent)
     return sent
+
+
+def _is_from_a_person(state: State) -> bool:
+    """What the operator says while its own trigger runs comes from that program, which the limits must hold back."""
+    if state.policy.operator_is_notified:
+        return True
+    facts = state.agents.get(state.operator)
+    if facts and facts.lease:
+        episode = facts.lease.episode
+        if episode.started_at <= state.at <= (episode.ended_at or facts.lease.until):
+            return False
+    pacing = state.pacing.get(state.operator) or Pacing()
+    return not (0 < pacing.last_start <= state.at <= pacing.last_end)

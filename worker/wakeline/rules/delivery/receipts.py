@@ -4,10 +4,11 @@ Message ids are nearly always unique, so a receipt is one record under its id. W
 that it displaces moves to keys that also name its sender and its content. Every look-up stays a fixed number of reads.
 """
 
-from wakeline.rules.parse.task import task_id_text
 from wakeline.rules.records import StoredReceipt
 from wakeline.rules.state import State
-from wakeline.timestamps import ms
+from wakeline.timestamps import Timestamp, ms
+
+DUPLICATE = "The same message was delivered before."
 
 
 def latest_key(message_id: str) -> str:
@@ -30,20 +31,34 @@ def original(state: State, message_id: str, fingerprint: str) -> StoredReceipt |
     return receipt if receipt and _is_fresh(state, receipt) else None
 
 
-def replied_task(state: State, replied_id: str, to: str | None) -> str | None:
-    """Return the task that an `inReplyTo` leads to, preferring a message that the reply's recipient sent."""
-    receipt = state.receipts.get(latest_key(replied_id))
-    if receipt and to and receipt.sender != to:
-        receipt = state.receipts.get(sender_key(replied_id, to)) or receipt
-    if receipt and receipt.task_id and _is_fresh(state, receipt):
-        return receipt.task_id
-    task_id = task_id_text(replied_id)
-    return task_id if task_id and state.tasks.get(task_id) else None
+def duplicate_of(first: StoredReceipt, now: Timestamp) -> StoredReceipt:
+    return StoredReceipt(now, first.sender, "duplicate", first.fingerprint, first.task_id, detail=DUPLICATE)
+
+
+def latest(state: State, message_id: str, sender: str | None = None) -> StoredReceipt | None:
+    """Return the last receipt under an id, or the last of one sender's."""
+    receipt = state.receipts.get(latest_key(message_id))
+    if receipt and sender is not None and receipt.sender != sender:
+        receipt = state.receipts.get(sender_key(message_id, sender))
+    return receipt if receipt and _is_fresh(state, receipt) else None
+
+
+def tasks_under(state: State, message_id: str, sender: str | None = None) -> set[str]:
+    """Return the tasks that messages with this id were about, or only those of one sender."""
+    receipt = latest(state, message_id, sender)
+    if receipt is None:
+        return set()
+    found = set(receipt.other_tasks if sender is None else receipt.own_other_tasks)
+    if receipt.task_id:
+        found.add(receipt.task_id)
+    return found
 
 
 def keep(state: State, message_id: str, receipt: StoredReceipt) -> None:
     key = latest_key(message_id)
     if displaced := state.receipts.get(key):
+        receipt.other_tasks = sorted(tasks_under(state, message_id) - {receipt.task_id})[:2]
+        receipt.own_other_tasks = sorted(tasks_under(state, message_id, receipt.sender) - {receipt.task_id})[:2]
         state.receipts.put(sender_key(message_id, displaced.sender), displaced)
         if displaced.outcome == "delivered":
             state.receipts.put(content_key(message_id, displaced.fingerprint), displaced)

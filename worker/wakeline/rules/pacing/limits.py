@@ -1,4 +1,4 @@
-"""The brakes on an agent that fails, runs too often or gets nowhere."""
+"""The brakes on an agent that fails, runs too often or gets nowhere, and what gets past each."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -13,6 +13,9 @@ from wakeline.rules.state import WHOLE_LIST, State
 from wakeline.timestamps import Timestamp, ms
 
 DAY = ms(defaults.DAY)
+_HOUR = ms(defaults.HOUR)
+_PASSES_AN_HOUR = 10
+ROOM_FOR_NEW_WORDS = 10  # this many episodes with something new in them weigh as much as one with nothing new
 
 
 class Restraint(NamedTuple):
@@ -24,33 +27,57 @@ class Restraint(NamedTuple):
     until: Timestamp
 
 
-Limit = Callable[[Policy, AgentFacts, Pacing], Restraint | None]
+class Limit(NamedTuple):
+    reached: Callable[[Policy, str, Pacing], Restraint | None]
+    is_passed: Callable[[AgentFacts, Pacing, Timestamp], bool]
 
 
-def failures(policy: Policy, facts: AgentFacts, pacing: Pacing) -> Restraint | None:
+def failures(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
     if pacing.failures < policy.timing.hold_after:
         return None
     return Restraint("failures", "held", f"is held after {pacing.failures} failed episodes in a row", pacing.retry_at)
 
 
-def daily_limit(policy: Policy, facts: AgentFacts, pacing: Pacing) -> Restraint | None:
-    if facts.operator_mail or pacing.day_count < policy.episodes_per_day.get(facts.agent, defaults.EPISODES_PER_DAY):
+def daily_limit(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
+    if pacing.day_count < policy.episodes_per_day.get(agent, defaults.EPISODES_PER_DAY):
         return None
     cause = f"is held at its limit of {pacing.day_count} episodes a day"
     return Restraint("daily-limit", "held", cause, pacing.day_start + DAY)
 
 
-def spacing(policy: Policy, facts: AgentFacts, pacing: Pacing) -> Restraint | None:
+def spacing(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
     timing = policy.timing
-    if facts.operator_mail or pacing.fruitless < timing.space_after:
+    if pacing.fruitless < timing.space_after:
         return None
     doublings = min(pacing.fruitless - timing.space_after, 32)
     gap = min(timing.spacing_min * 2**doublings, timing.spacing_max, timing.rest)
-    cause = f"is being slowed down: {pacing.fruitless} episodes in a row moved no task on"
+    episodes = pacing.fruitless + pacing.talkative - pacing.talkative // ROOM_FOR_NEW_WORDS
+    cause = f"is being slowed down: {episodes} episodes in a row moved no task on"
     return Restraint("spacing", "spaced", cause, pacing.last_end + ms(gap))
 
 
-LIMITS: list[Limit] = [failures, daily_limit, spacing]
+def has_operators_mail(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
+    """Whether a person wants this wake. A program that speaks as the operator gives itself away by its pace."""
+    return bool(facts.operator_mail_at) and not _is_too_quick(pacing, now)
+
+
+def earns_a_try(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
+    """Whether the cause of a failure may be gone: the operator has written since, or the pings that failed are."""
+    if has_operators_mail(facts, pacing, now) and _is_unseen(facts.operator_mail_at, pacing, now):
+        return True
+    return not pacing.postponements and starts_afresh(facts, pacing, now) and not _is_too_quick(pacing, now)
+
+
+def has_work(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
+    """Spacing is for talk. It never delays an assignment, an answer, a block or a result."""
+    return facts.work_at > pacing.served_at or has_operators_mail(facts, pacing, now)
+
+
+LIMITS = [
+    Limit(failures, is_passed=earns_a_try),
+    Limit(daily_limit, is_passed=has_operators_mail),
+    Limit(spacing, is_passed=has_work),
+]
 
 
 def restraint_on(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timestamp) -> Restraint | None:
@@ -58,10 +85,28 @@ def restraint_on(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timesta
     if facts.agent == policy.roster.operator:
         return None
     for limit in LIMITS:
-        restraint = limit(policy, facts, pacing)
-        if restraint and now < restraint.until:
+        restraint = limit.reached(policy, facts.agent, pacing)
+        if restraint and now < restraint.until and not limit.is_passed(facts, pacing, now):
             return restraint
     return None
+
+
+def limited_until(policy: Policy, agent: str, pacing: Pacing) -> Timestamp:
+    """Return the time after which neither a limit nor a retry's delay can withhold a wake."""
+    restraints = [limit.reached(policy, agent, pacing) for limit in LIMITS]
+    return max([pacing.retry_at, *(restraint.until for restraint in restraints if restraint)])
+
+
+def starts_afresh(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
+    """Whether none of the waking pings was in the last episode, so that the next is a first attempt."""
+    return facts.waking_since is not None and _is_unseen(facts.waking_since, pacing, now)
+
+
+def count_pass(policy: Policy, agent: str, pacing: Pacing, started_at: Timestamp) -> None:
+    """Note an episode that started although its agent was held."""
+    holds = (failures(policy, agent, pacing), daily_limit(policy, agent, pacing))
+    if any(hold and started_at < hold.until for hold in holds):
+        pacing.passes = [*pacing.passes, started_at][-_PASSES_AN_HOUR:]
 
 
 def episodes_today(pacing: Pacing, now: Timestamp) -> int:
@@ -73,7 +118,17 @@ def lift(state: State, effects: Effects, who: str) -> None:
     """Lift every limit on one agent, or on EVERYONE."""
     agents = state.pinged_agents.get(WHOLE_LIST) if who == EVERYONE else [who]
     for agent in agents:
-        pacing = state.pacing.get(agent) or Pacing()
-        effects.withdraw(pacing.alerts.values())
-        state.pacing.put(agent, Pacing(attempts=pacing.attempts, attended_at=state.now))
+        old = state.pacing.get(agent) or Pacing()
+        effects.withdraw(old.alerts.values())
+        kept = Pacing(attempts=old.attempts, attended_at=state.now, last_start=old.last_start, unjudged=old.unjudged)
+        state.pacing.put(agent, kept)
         effects.look_again(agent, state.now)
+
+
+def _is_too_quick(pacing: Pacing, now: Timestamp) -> bool:
+    return len(pacing.passes) >= _PASSES_AN_HOUR and now - pacing.passes[0] < _HOUR
+
+
+def _is_unseen(written_at: Timestamp, pacing: Pacing, now: Timestamp) -> bool:
+    # An entry that someone else wrote may claim a time in the future, and would be unseen for ever.
+    return (pacing.last_start or pacing.last_end) < written_at <= now

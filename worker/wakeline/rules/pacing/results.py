@@ -1,4 +1,8 @@
-"""Books how an episode went, in the pacing record that the limits read."""
+"""Books how an episode went, in the pacing record that the limits read.
+
+It takes two steps. How the episode *ended* is known at once, and `book` frees its lease. What it *achieved* is known
+only when all that it sent has been handled, so `judge` waits for that, and in a backlog the next episode need not.
+"""
 
 from msgspec.structs import replace
 
@@ -8,66 +12,101 @@ from wakeline.rules.inputs import AgentFacts
 from wakeline.rules.pacing import limits
 from wakeline.rules.records import Episode, Pacing
 from wakeline.rules.state import State
-from wakeline.rules.tasks import silence
-from wakeline.timestamps import ms
+from wakeline.rules.tasks import silence, work
+from wakeline.timestamps import Timestamp, ms
+
+_MOST_UNJUDGED = 50
+_WORDS_REMEMBERED = 64
 
 
 def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pacing: Pacing) -> None:
     """Book an episode that has ended or lost its lease, and free the lease."""
-    agent, timing = facts.agent, state.timing
     if not episode.ended_at:
         episode = replace(episode, ended_at=state.now, error=f"Its trigger on {episode.host} died or lost Redis.")
-    effects.free_lease(agent, episode)
+    effects.free_lease(facts.agent, episode)
     if episode.ending == "empty":  # its pings were withdrawn just after the claim, and nothing ran
         return
-    pacing.attempts = episode.attempt
-    if episode.ending == "later":
-        pacing.retry_at = episode.ended_at + ms(timing.try_later)
-        return
 
+    limits.count_pass(state.policy, facts.agent, pacing, episode.started_at)
     if not limits.episodes_today(pacing, episode.started_at):
         pacing.day_start, pacing.day_count = episode.started_at, 0
         alerts.retract(effects, pacing, "daily-limit")
     pacing.day_count += 1
-
-    # A report from this very batch is not among the facts yet.
-    made_progress = max(facts.progress_at, effects.progress.get(agent, 0)) >= episode.started_at
-    if made_progress or episode.started_at - pacing.last_end >= ms(timing.rest):
+    if episode.started_at - pacing.last_end >= ms(state.timing.rest):
         _end_spacing(effects, pacing)
+    pacing.attempts = episode.attempt
+    pacing.last_start = episode.started_at
     pacing.last_end = pacing.attended_at = episode.ended_at
+    pacing.unjudged = [*pacing.unjudged, episode][-_MOST_UNJUDGED:]
     alerts.retract(effects, pacing, "unhandled")
 
     if episode.ending == "succeeded":
-        pacing.attempts, pacing.failures, pacing.retry_at, pacing.error = 0, 0, 0, ""
-        if not made_progress:
-            pacing.fruitless += 1
-        alerts.retract(effects, pacing, "failures", "cannot-start")
-        silence.check_episode(state, effects, agent, episode)
+        pacing.attempts = pacing.failures = pacing.postponements = pacing.retry_at = 0
+        pacing.error, pacing.served_at = "", episode.started_at
+        alerts.retract(effects, pacing, "failures", "cannot-start", "slow-failure", "postponed")
+    elif episode.ending == "later":
+        _book_postponement(state, effects, facts.agent, episode, pacing)
     elif episode.ending != "stopped":
-        _book_failure(state, effects, facts, episode, pacing)
+        _book_failure(state, effects, facts.agent, episode, pacing)
 
 
-def notice_progress(effects: Effects, facts: AgentFacts, pacing: Pacing) -> None:
-    """Progress between episodes ends the spacing too."""
-    if pacing.fruitless and facts.progress_at > pacing.last_end:
+def judge(state: State, effects: Effects, facts: AgentFacts, pacing: Pacing, horizon: Timestamp) -> None:
+    """Weigh the booked episodes whose reports have all been handled."""
+    # A report from this very batch is not among the facts yet.
+    progress_at = max(facts.progress_at, effects.progress.get(facts.agent, 0))
+    while pacing.unjudged and pacing.unjudged[0].ended_at < horizon:
+        episode = pacing.unjudged.pop(0)
+        if progress_at >= episode.started_at:
+            _end_spacing(effects, pacing)
+        elif episode.ending == "succeeded":
+            _count_fruitless(pacing, [*episode.words_read, effects.words.get(facts.agent, facts.last_words)])
+        if episode.ending == "succeeded":
+            silence.check_episode(state, effects, facts.agent, episode)
+        else:
+            work.withdraw_if_blocked(state, effects, facts.agent, episode)
+    if progress_at > pacing.last_end:  # progress between episodes counts too
         _end_spacing(effects, pacing)
 
 
-def _book_failure(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pacing: Pacing) -> None:
+def _count_fruitless(pacing: Pacing, words: list[str]) -> None:
+    """A review moves no task on for many rounds, but it differs from a loop in that each round says something new."""
+    new_words = [each for each in words if each and each not in pacing.recent_words]
+    pacing.recent_words = (pacing.recent_words + new_words)[-_WORDS_REMEMBERED:]
+    if new_words:
+        pacing.talkative += 1
+    if not new_words or pacing.talkative % limits.ROOM_FOR_NEW_WORDS == 0:
+        pacing.fruitless += 1
+
+
+def _book_postponement(state: State, effects: Effects, agent: str, episode: Episode, pacing: Pacing) -> None:
+    timing = state.timing
+    pacing.postponements += 1
+    delay = timing.try_later
+    if agent != state.operator:  # a longer wait there would keep blocks silent
+        delay = min(delay * 2 ** min(pacing.postponements - 1, 32), max(timing.held_retry, delay))
+        if pacing.postponements >= timing.hold_after:
+            alerts.keeps_postponing(state, effects, agent, pacing, episode)
+    pacing.retry_at = pacing.attended_at = episode.ended_at + ms(delay)
+
+
+def _book_failure(state: State, effects: Effects, agent: str, episode: Episode, pacing: Pacing) -> None:
     timing = state.timing
     pacing.failures += 1
+    pacing.postponements = 0
     pacing.error = f"{episode.error}\n{episode.output}".strip()
     pacing.retry_at = episode.ended_at + ms(timing.retries[min(pacing.failures, len(timing.retries)) - 1])
-    if facts.agent == state.operator:  # it is never held, and there is nobody else to tell
+    if agent == state.operator:  # it is never held, and there is nobody else to tell
         return
-    if hold := limits.failures(state.policy, facts, pacing):
+    if hold := limits.failures(state.policy, agent, pacing):
         pacing.retry_at = episode.ended_at + ms(timing.held_retry)
-        alerts.retract(effects, pacing, "cannot-start")
-        alerts.limit_reached(state, effects, facts.agent, pacing, hold.topic, hold.cause)
+        alerts.retract(effects, pacing, "cannot-start", "slow-failure", "postponed")
+        alerts.limit_reached(state, effects, agent, pacing, hold.topic, hold.cause)
     elif episode.ending == "cannot-start":  # waiting will not mend it
-        alerts.cannot_start(state, effects, facts.agent, pacing, episode.error)
+        alerts.cannot_start(state, effects, agent, pacing, episode.error)
+    elif episode.timed_out or episode.ended_at - episode.started_at >= ms(timing.unhandled_ping):
+        alerts.slow_failure(state, effects, agent, pacing, episode)  # several more like it would be hours of silence
 
 
 def _end_spacing(effects: Effects, pacing: Pacing) -> None:
-    pacing.fruitless = 0
+    pacing.fruitless = pacing.talkative = 0
     alerts.retract(effects, pacing, "spacing")

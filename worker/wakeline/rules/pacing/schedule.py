@@ -37,6 +37,7 @@ Standing = Literal[
 
 # A ticket that no host has used is granted again within these bounds, which replaces a lost job.
 _SOONEST_LOOK, _LATEST_LOOK = 3_000, 20_000
+_BEHIND = 200  # a worker whose intake is this many milliseconds old has a backlog
 _FOR_GOOD = 50 * 365 * DAY  # a longer pause has no end worth naming
 
 
@@ -66,8 +67,8 @@ def verdict(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timestamp) -
     if facts.waking_since is None:
         return Verdict("quiet", "Only quiet pings are pending." if facts.depth else "Nothing is pending.")
 
-    if now < pacing.retry_at:
-        cause = f"failed ({pacing.failures} in a row)" if pacing.failures else "asked to be tried later"
+    if now < pacing.retry_at and not limits.earns_a_try(facts, pacing, now):
+        cause = f"failed ({pacing.failures} in a row)" if not pacing.postponements else "asked to be tried later"
         why = f"Its last episode {cause}; the next try is in {span(pacing.retry_at - now)}."
         return Verdict("retrying", why, pacing.retry_at)
 
@@ -86,19 +87,27 @@ def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timesta
     pacing = state.pacing.get(agent) or Pacing()
     effects.revoke_ticket(agent)  # it is granted again below, if it is still deserved
 
-    if lease is None:
-        results.notice_progress(effects, facts, pacing)
-    elif not lease.is_running(state.now):
+    is_behind = state.now - horizon > _BEHIND
+    if lease and not lease.is_running(state.now):
         # The episode has ended, or its host has died and left `ended_at` at 0. Its last reports may still be in
-        # intake, and judging it without them would call it silent.
-        if lease.episode.ended_at >= horizon:
+        # intake. They are worth a moment's wait, since the limits depend on them, but not the wait for a backlog.
+        if lease.episode.ended_at >= horizon and not is_behind:
             effects.look_again(agent, state.now + 1)
             return
         # Booking frees the lease. The next ticket is in the same commit, so no episode slips past a limit.
         results.book(state, effects, facts, lease.episode, pacing)
+    results.judge(state, effects, facts, pacing, horizon)
+    if pacing.attempts and limits.starts_afresh(facts, pacing, state.now):
+        pacing.attempts = 0
 
     found = verdict(state.policy, facts, pacing, state.now)
-    effects.look_again(agent, _act_on(state, effects, found, facts, pacing))
+    next_look = _act_on(state, effects, found, facts, pacing)
+    if pacing.unjudged or (is_behind and found.standing == "running"):
+        next_look = state.now + 1  # in a backlog that means each time wakes are considered, and otherwise only once
+    effects.look_again(agent, next_look)
+    limited_until = limits.limited_until(state.policy, agent, pacing)
+    if limited_until > state.now or agent in state.maybe_held:
+        effects.note_limited(agent, limited_until)
     if pacing != Pacing():
         state.pacing.put(agent, pacing)
 

@@ -6,21 +6,35 @@ from pydantic import ValidationError
 
 from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.message import Message
+from wakeline.rules.parse.recipients import names_in
 from wakeline.rules.parse.task import (
     task_id_text,
     unknown_keys,
 )
 from wakeline.rules.refusal import Refusal
-from wakeline.rules.roster import BROADCAST, Roster
+from wakeline.rules.roster import Roster
 from wakeline.text import cite
-from wakeline_contracts.addresses import ME, WORKER
 from wakeline_contracts.envelope import ENVELOPE, ENVELOPE_KEYS
 from wakeline_contracts.limits import MAX_ID_CHARS, MAX_WAITING_ON
 from wakeline_contracts.ping import Priority
 
 _PRIORITIES: dict[str, Priority] = {name: name for name in get_args(Priority)}
-_UNION_MEMBERS = ("str", "int", "float", "Status", "dict[str,any]")  # pydantic puts these in an error's location
-_WANTED = {"bool": "true or false", "list": "a list", "dict": "an object", "model": "an object", "string": "text"}
+_UNION_MEMBERS = (
+    "str",
+    "int",
+    "float",
+    "Status",
+    "list[str]",
+    "dict[str,any]",
+)  # pydantic puts these in an error's location
+_WANTED = {
+    "bool": "true or false",
+    "list": "a list",
+    "dict": "an object",
+    "model": "an object",
+    "string": "text",
+    "int": "a whole number",
+}
 
 
 def check_ids(message: Message, document: Document) -> None:
@@ -53,8 +67,10 @@ def check_types(document: Document) -> Document:
     if error["type"] == "missing":
         raise Refusal("invalid-envelope", f"`{key}` is missing; name the sender, as in @builder.")
     wanted = _WANTED.get(error["type"].partition("_")[0], "text")
-    if key in ("from", "to"):
+    if key == "from":
         wanted = "one address"
+    elif key.partition(".")[0] == "to":
+        key, wanted = "to", "an address, or a list of them"
     raise Refusal("invalid-envelope", f"`{key}` has the wrong type; send {wanted}.")
 
 
@@ -68,21 +84,12 @@ def check_plain(document: Document, message: Message) -> None:
     """Check a message that has no task state."""
     if (document.get("task") or {}).get("blocker") is not None:
         raise Refusal("invalid-envelope", "`task.blocker` has no `task.state`; add one, such as input-required.")
-    if message.distress:
+    if message.alarm:
         return
-    if not (document.get("to") or "").strip():
+    if not names_in(document.get("to")):
         raise Refusal("invalid-envelope", "`to` is missing; name one recipient, or give a `task.state`.")
-    if not (message.subject.strip() or message.body.strip()):
+    if not message.has_words:
         raise Refusal("invalid-envelope", "The message has no text; give a `subject`, a `body` or a `task.state`.")
-
-
-def recipient(key: str, written: str, sender: str, roster: Roster) -> str:
-    address = roster.resolve(written)
-    if address == BROADCAST:
-        raise broadcast(key, written)
-    if address is None or address == WORKER:
-        raise Refusal("unknown-recipient", f"`{key}` {cite(written)} {roster.advice(written)}")
-    return sender if address == ME else address
 
 
 def check_sender(written: str, roster: Roster) -> None:
@@ -91,7 +98,3 @@ def check_sender(written: str, roster: Roster) -> None:
     if not written.strip():
         raise Refusal("invalid-envelope", "`from` is blank; name the sender, as in @builder.")
     raise Refusal("unknown-sender", f"`from` {cite(written)} {roster.advice(written)}")
-
-
-def broadcast(key: str, written: str) -> Refusal:
-    return Refusal("broadcast", f"`{key}` {cite(written)} is a broadcast; address the one agent who can act on it.")

@@ -18,7 +18,7 @@ Document = dict[str, Any]
 
 _decode = msgspec.json.Decoder().decode
 _NAMES_DISTRESS = re.compile(
-    rb"(?:state|status)[\\\"' \t:=]{1,16}(?:task.state.)?(?:input.?required|auth.?required|blocked|failed)\b",
+    rb"(?:state|status|idle_?reason)[\\\"'\s:=]{1,16}(?:task.state.)?(?:input.?required|auth.?required|blocked|failed)\b",
     re.IGNORECASE,
 )
 _TOO_DEEP = f"The envelope nests deeper than {MAX_NESTING} levels; flatten it, or link to the data instead."
@@ -79,6 +79,18 @@ def from_json_object(raw: bytes) -> Document:
         if type(document) is list:
             check_nesting(document)
         raise Refusal("malformed", "The envelope is JSON but not an object; send one JSON object per entry.")
+    return document
+
+
+def json_body(body: str) -> Document | None:
+    """Return a body that is a JSON object, as the signals of some agent runtimes are."""
+    if body.lstrip()[:1] != "{":
+        return None
+    try:
+        document = from_json_object(body.encode())
+        check_nesting(document)
+    except Refusal:
+        return None
     return document
 
 

@@ -10,23 +10,26 @@ Parsing needs no stored data. Whatever its bytes, each entry comes out as one of
     Invalid      it becomes a dead letter, with its exact bytes, the cause and the fix
     Instruction  no message at all, but a word from one of Wakeline's own processes
 
-A stuck agent often says so badly, and must be heard all the same. So an envelope is first *skimmed*, trusting no type,
-for its sender, its words and whether it is *distress*: a sign that the sender is stuck. Only then is it checked. When
-distress is refused, the operator is woken with whatever the skim found.
+A stuck agent often says so badly, and must be heard all the same. So a misshapen envelope is first put into shape
+where its meaning is plain. Then it is *skimmed*, trusting no type, for its sender, its words and whether it is
+*distress*: a sign that the sender is stuck. Only then is it checked. Distress always reaches the operator: as a block
+or a failure, as an *alarm* on a message that is otherwise delivered as usual, or as a refusal that quotes what the skim
+found.
 
 Wakeline's own client adds a *control* field to an entry. It may vouch for the sender, or say that the envelope is the
 *replay* of a dead letter, or a line from the *outbox* file that an episode left behind.
 """
 
 from wakeline.rules.inputs import Entry
-from wakeline.rules.parse import checks, decoding
+from wakeline.rules.parse import checks, decoding, distress, recipients, shapes
 from wakeline.rules.parse import task as task_keys
+from wakeline.rules.parse.acknowledgements import only_acknowledges
 from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.idle import signals
-from wakeline.rules.parse.idle.wording import says_only_thanks
 from wakeline.rules.parse.message import Instruction, Invalid, Message, Noise, Parsed, Submission, Valid, fingerprint
 from wakeline.rules.refusal import Refusal, internal_error
-from wakeline.rules.roster import BROADCAST, Roster
+from wakeline.rules.roster import Roster
+from wakeline.text import cite
 from wakeline_contracts.addresses import WORKER, canonical
 from wakeline_contracts.limits import MAX_ID_CHARS
 from wakeline_contracts.states import DISTRESS, parse_state
@@ -36,25 +39,37 @@ def parse_all(entries: list[Entry], roster: Roster) -> list[Parsed]:
     return [parse(entry, roster) for entry in entries]
 
 
-def parse(entry: Entry, roster: Roster) -> Parsed:
-    """Read one entry. The checks run in the order that docs/refusals.md lists, and the first that fails decides."""
+def parse(entry: Entry, roster: Roster, *, is_reply: bool = False) -> Parsed:
+    """Read one entry. The checks run in the order that docs/refusals.md lists, and the first that fails decides.
+
+    `is_reply` says that the entry answers a question although it has no `inReplyTo`.
+    """
     submission = decoding.unpack(entry)
     if type(submission) is Instruction:
         return submission
-    replay = submission.control.replay
-    message = Message(sender="", id=replay.intake_id if replay else entry.id)
+    control = submission.control
+    message = Message(sender="", id=control.replay.intake_id if control.replay else entry.id)
     try:
         document = _decode(entry, submission, message, roster)
+        is_regular = shapes.is_regular(document)
+        if not is_regular:
+            message.warnings = tuple(shapes.reshape(document))
+        if control.sender:  # a token or an episode vouches for the sender, whatever the envelope claims
+            document["from"] = control.sender
         _skim(document, submission, message, roster)
+        if not (is_regular and message.has_state):
+            _look_for_distress(document, message)
+
         checks.check_ids(message, document)
-        to = _addressee(document, roster)
-        if not message.has_state and (why := _filter_idle(document, submission, message, to)):
-            return Noise(entry, submission, message, why)
+        if not (message.has_state or message.distress):
+            overruled = is_reply or control.replay is not None  # whoever replays it wants it delivered
+            if why := _filter_idle(document, message, roster, overruled=overruled):
+                return Noise(entry, submission, message, why)
         _read_content(document, message)
         checks.check_sender(document["from"], roster)
-        message.muted = _is_muted(document, message, roster)
-        _read_recipients(document, message, to, roster)
-        return Valid(entry, submission, message, fingerprint(message))
+        recipients.read(document, message, roster)
+        _read_urgency(document, message, roster)
+        return Valid(entry, submission, message, control.fingerprint or fingerprint(message))
     except Refusal as refusal:
         return Invalid(entry, submission, message, refusal.with_traceback(None))
     except Exception as bug:  # one bad entry must never stop those behind it
@@ -76,9 +91,8 @@ def _decode(entry: Entry, submission: Submission, message: Message, roster: Rost
         # The author of an outbox has exited, and cannot be asked what a broken line meant.
         if submission.control.outbox or decoding.names_distress(submission.raw):
             message.distress = True
+        message.distress = message.distress or distress.has_blocked_subject(message.subject)
         raise
-    if submission.control.sender:  # a token or an episode vouches for the sender, whatever the envelope claims
-        document["from"] = submission.control.sender
     return document
 
 
@@ -114,73 +128,92 @@ def _skim_task(task: Document, message: Message) -> None:
     elif written is not None and not signals.means_idle(written):
         # A state that we do not know, such as "stuck", may well be a cry for help.
         message.has_state = message.distress = True
-    if task.get("blocker") is not None:
-        message.distress = True
+    if not message.distress and (blocker := task.get("blocker")) is not None:
+        if not state:
+            message.distress = True
+        elif task_keys.has_question(blocker):
+            _raise_alarm(message, f"It has a blocker, but a task that is {state} waits for no answer")
     if "status" in task and not message.body.strip():
         message.body = task_keys.status_text(task)
     message.task_id = task_keys.written_task_id(task, message.body)
 
 
-def _filter_idle(document: Document, submission: Submission, message: Message, to: str | None) -> str | None:
+def _look_for_distress(document: Document, message: Message) -> None:
+    """Find the signs of a stuck sender that stand outside the task's own state."""
+    if message.distress:
+        return
+    key = distress.key_in(document)
+    if not message.has_state:  # with a state, the body is a result or an answer, and the subject names the thread
+        key = key or distress.key_in_body(message.body)
+        if message.subject and distress.has_blocked_subject(message.subject):
+            _raise_alarm(message, "Its subject says that you are blocked, but it blocks no task")
+            return
+    if key is None:
+        return
+    is_mail = message.has_words and (document.get("to") or message.body.lstrip().startswith("{"))
+    if not (message.has_state or is_mail or signals.has_signal_type(document)):
+        message.distress = True
+        detail = f"The key {cite(key)} reports trouble, but is no task's state; send `task.state` and `task.blocker`."
+        raise Refusal("invalid-envelope", detail)
+    _raise_alarm(message, f"Its key {cite(key)} reports trouble")
+
+
+def _raise_alarm(message: Message, cause: str) -> None:
+    message.distress = message.alarm = True
+    message.warnings += (f"{cause}, so the operator has a copy. To wait for an answer, report input-required.",)
+
+
+def _filter_idle(document: Document, message: Message, roster: Roster, *, overruled: bool) -> str | None:
     """Return why a message with no task state is noise, if it is. Idle talk with words is refused, and so kept."""
     verdict = signals.classify(document, message)
+    written = document.get("to")
+    to = roster.resolve(written) if type(written) is str else None
     if verdict == "trouble":
-        message.distress = True
-    elif not message.distress and to == WORKER:
+        _raise_alarm(message, "It reports a failure")
+        return None
+    if to == WORKER:
         return f"{WORKER} reads no mail."
-    elif not message.distress and verdict == "noise":
+    if verdict == "noise":
         return "It is an idle signal with nothing else in it."
-    elif verdict == "advert" and not submission.control.replay:  # whoever replays it overrules the filter
-        raise Refusal(
-            "idle",
-            "The message says only that its sender is idle or has room; "
-            "just end the episode, because an agent is woken when it has work.",
-        )
-    return None
+    if verdict == "mail" or overruled or message.sender == roster.operator:
+        return None
+    if verdict == "wording":
+        # "Available." is idle talk on its own, and an answer if someone asked about a domain name.
+        if message.in_reply_to or str(document.get("priority")).strip().lower() == "high":
+            return None
+        if to:
+            message.to = (to,)  # for `handling.py` to see whether that agent is waiting for a reply
+    raise Refusal(
+        "idle",
+        "The message says only that its sender is idle or has room; "
+        "just end the episode, because an agent is woken when it has work.",
+    )
 
 
 def _read_content(document: Document, message: Message) -> None:
-    """Check every key's type, and read the priority, the task report and the keys that are only passed on."""
+    """Check every key's type, and read the task report and the keys that are only passed on."""
     extra = checks.check_types(document)
     if priority := document.get("priority"):
         message.priority = checks.priority(priority)
-    task = document.get("task")
     if message.has_state:
         message.report = task_keys.read_report(document["task"], message.body)
     else:
         checks.check_plain(document, message)
-        if task is not None:
-            extra["task"] = task
+        if document.get("task") is not None:
+            extra["task"] = document["task"]
+    to = document.get("to")
+    if (type(to) is list or (to and "," in to)) and len(names := recipients.names_in(to)) > 1:
+        extra["to"] = names  # each reader should know who else has it
     if extra:
+        message.answers_distress = task_keys.id_text(extra.get("answersDistress"))
         message.extra = task_keys.packed(extra)
 
 
-def _is_muted(document: Document, message: Message, roster: Roster) -> bool:
-    """Whether the message may wait for its recipient's next wake. Distress never does."""
+def _read_urgency(document: Document, message: Message, roster: Roster) -> None:
+    """Note whether the message may wait for its recipient's next wake. Distress never does."""
     if message.priority == "high" or message.distress:
-        return False
+        return
     if message.priority == "low" or document.get("wakeSuppressed"):
-        return True
-    # The operator's "Thanks" may be an approval.
-    return message.sender != roster.operator and says_only_thanks(message.subject, message.body)
-
-
-def _read_recipients(document: Document, message: Message, to: str | None, roster: Roster) -> None:
-    assignee = ""
-    if message.report:
-        assignee = (document["task"].get("assignee") or "").strip()
-    if assignee and roster.resolve(assignee) == BROADCAST:  # this outranks an unknown `to`
-        raise checks.broadcast("task.assignee", assignee)
-
-    # A block that is shouted at everyone is still a block. It goes on as if it had no `to`.
-    is_for_nobody = to == WORKER or (to == BROADCAST and message.distress)
-    written = document.get("to")
-    if written and not written.isspace() and not is_for_nobody:
-        message.to = checks.recipient("to", written, message.sender, roster)
-    if assignee and message.report:
-        message.report.assignee = checks.recipient("task.assignee", assignee, message.sender, roster)
-
-
-def _addressee(document: Document, roster: Roster) -> str | None:
-    written = document.get("to")
-    return roster.resolve(written) if type(written) is str else None
+        message.muted = True
+    elif not message.has_state and message.sender != roster.operator:  # the operator's "Thanks" may be an approval
+        message.only_acknowledges = only_acknowledges(message.subject, message.body)

@@ -5,13 +5,13 @@ import re
 _FIELDS = {
     "task id": "id",
     "task/issue id": "id",
+    "new state": "state",
     "blocker summary": "summary",
     "exact requested input": "requested_input",
     "retry/expiry guidance": "retry",
     "public artifact link": "artifact_link",
     # The worker knows these itself. They only end the value before them.
     "prior state": None,
-    "new state": None,
     "current owner": None,
     "target recipient": None,
 }
@@ -30,7 +30,7 @@ def labelled_values(body: str) -> dict[str, str]:
     values: dict[str, str] = {}
     for label, text in zip(pieces[1::2], pieces[2::2], strict=True):
         name = _FIELDS[label.lower()]
-        value = text.partition("\n")[0].strip(" \t`") if name == "id" else text.strip()
+        value = text.partition("\n")[0].strip(" \t`") if name in ("id", "state") else text.strip()
         if name and value:
             values.setdefault(name, value)
     return values

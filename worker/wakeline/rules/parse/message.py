@@ -25,12 +25,15 @@ class Report(Struct, gc=False):
     expires_at: Timestamp | None = None
     stamp: Microstamp | None = None
     extra: Raw = NO_EXTRA
+    expected_block: str | None = None
+    option: int | None = None
+    stray_blocker: Blocker | None = None  # given with a state that takes none
 
 
 class Message(Struct, gc=False):
     sender: str  # empty if unknown
     id: str
-    to: str | None = None
+    to: tuple[str, ...] = ()
     subject: str = ""
     body: str = ""
     priority: Priority = "normal"
@@ -41,6 +44,15 @@ class Message(Struct, gc=False):
     has_state: bool = False  # it names a task state, valid or not
     report: Report | None = None
     extra: Raw = NO_EXTRA
+    cc: tuple[str, ...] = ()
+    alarm: bool = False  # it is distress, but not as a block or a failure, so the operator needs a copy
+    only_acknowledges: bool = False
+    answers_distress: str | None = None  # a dead letter's id
+    warnings: tuple[str, ...] = ()  # for the receipt
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.subject.strip() or self.body.strip())
 
     @property
     def default_task_id(self) -> str:
@@ -97,17 +109,23 @@ def fingerprint(message: Message) -> str:
 
     Fingerprints are stored in receipts, so a message must keep its fingerprint from one release to the next.
     """
-    said_of_task = None
+    said_of_task: list[object] | None = None
     if report := message.report:
         blocker = None
         if report.blocker:
-            blocker = report.blocker.as_dict() | {"summary": report.blocker.summary or None}
-        said_of_task = (
+            blocker = report.blocker.as_dict()
+            blocker["summary"] = report.blocker.summary or None
+            if not report.blocker.options:
+                del blocker["options"]
+        said_of_task = [
             report.state, report.assignee, blocker, report.expected_state, report.expires_at, report.stamp,
             report.extra,
-        )  # fmt: skip
+        ]  # fmt: skip
+        if report.expected_block or report.option is not None:
+            said_of_task += [report.expected_block, report.option]
+    to = message.to[0] if message.to else None  # if there are several, `extra` has them all
     content = (
-        message.sender, message.id, message.to, message.subject, message.body, message.priority, message.muted,
+        message.sender, message.id, to, message.subject, message.body, message.priority, message.muted,
         message.distress, message.task_id, message.in_reply_to, said_of_task, message.extra,
     )  # fmt: skip
     return xxh3_64_hexdigest(records.encode(content))

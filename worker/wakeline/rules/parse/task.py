@@ -13,6 +13,7 @@ from wakeline.text import cite
 from wakeline.timestamps import parse_micros
 from wakeline_contracts.blocker import BLOCKER_KEYS, Blocker
 from wakeline_contracts.envelope import TASK_KEYS
+from wakeline_contracts.limits import MAX_OPTION_CHARS, MAX_OPTIONS
 from wakeline_contracts.states import DISTRESS, STATES, TaskState, parse_state
 
 _ALREADY_READ = frozenset({"id", "taskId", "state", "assignee"})
@@ -58,6 +59,13 @@ def status_text(task: dict[str, Any]) -> str:
     return "\n".join(part["text"] for part in _status_parts(task) if _is_text(part)).strip()
 
 
+def has_question(blocker: Any) -> bool:
+    """Whether a blocker says anything. Strict tool callers send one with every text blank."""
+    if type(blocker) is not dict:
+        return bool(blocker)
+    return any(type(text := blocker.get(key)) is str and text.strip() for key in ("summary", "requestedInput"))
+
+
 def packed(extra: dict[str, Any]) -> Raw:
     """Encode unknown keys once. Bytes also take far less memory than the objects do."""
     kept = {key: value for key, value in extra.items() if value is not None}
@@ -80,10 +88,15 @@ def read_report(task: dict[str, Any], body: str) -> Report:
     report = Report(state)
     if state in DISTRESS:
         report.blocker = _blocker(task.get("blocker") or {}, body, status_text(task))
+    elif "blocker" in task and has_question(task["blocker"]):
+        stray = _blocker(task["blocker"], "", "")
+        report.stray_blocker = stray.model_copy(update={"summary": stray.summary or stray.requested_input})
     if _ALREADY_READ.issuperset(task):
         return report
     if expected := task.get("expectedState") or task.get("expectedCurrentState"):
         report.expected_state = _known_state(expected, "task.expectedState")
+    report.expected_block = id_text(task.get("expectedBlock"))
+    report.option = task.get("option")
     if deadline := task.get("expiresAt"):
         report.expires_at = min(max(_micros(deadline, "task.expiresAt") // 1000, 0), _LATEST_TIME)
     if type(status := task.get("status")) is dict and (stamp := status.get("timestamp")):
@@ -99,10 +112,19 @@ def _blocker(given: dict[str, Any], body: str, status: str) -> Blocker:
     return Blocker(
         summary=_filled(given.get("summary")) or lines.get("summary") or status,
         requested_input=_filled(given.get("requestedInput")) or lines.get("requested_input") or status or None,
+        options=_options(given["options"]) if given.get("options") else [],
         retry=_filled(given.get("retry")) or lines.get("retry"),
         artifact_link=_filled(given.get("artifactLink")) or lines.get("artifact_link"),
         waiting_on=list(dict.fromkeys(waiting_on)),
     )
+
+
+def _options(written: list[Any]) -> list[str]:
+    options = list(dict.fromkeys(filter(None, map(id_text, written))))
+    if len(options) > MAX_OPTIONS or any(len(option) > MAX_OPTION_CHARS for option in options):
+        limits = f"at most {MAX_OPTIONS} texts of {MAX_OPTION_CHARS} characters each"
+        raise Refusal("too-large", f"`task.blocker.options` takes {limits}; put the details in the summary.")
+    return options
 
 
 def _unread_keys(task: dict[str, Any], state: TaskState) -> dict[str, Any]:

@@ -1,23 +1,32 @@
 """The life of a block: raised, put to more agents, reminded of, ended."""
 
-from wakeline.rules.delivery import alerts
+from wakeline.rules.delivery import alerts, receipts
 from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message
 from wakeline.rules.policy import Timing
 from wakeline.rules.records import Block, Task
 from wakeline.rules.state import State
-from wakeline.rules.tasks import dependencies, history
+from wakeline.rules.tasks import dependencies, history, naming, questions
 from wakeline.timestamps import Timestamp, ms
 from wakeline_contracts.blocker import Blocker
+from wakeline_contracts.limits import MAX_ID_CHARS
 
-REMEMBERED = 128  # how many earlier blocks and unread assignments a task tracks, so that its record stays small
+REMEMBERED = 128  # how many ids of earlier blocks a task tracks, so that its record stays small
 _LARGEST_CARRIED = 2_000  # characters of a blocker
+
+
+def unique_name(state: State, task: Task, message_id: str) -> str:
+    """Return the id by which answers will name a new block. Some agents give every message the same id."""
+    is_taken = message_id in task.earlier_blocks
+    if len(task.earlier_blocks) >= REMEMBERED:  # then the list has forgotten some
+        is_taken = is_taken or task.id in receipts.tasks_under(state, message_id)
+    return f"{message_id[: MAX_ID_CHARS - 20]}~{task.entries}" if is_taken else message_id
 
 
 def begin(state: State, task: Task, message: Message, blocker: Blocker) -> Block:
     """Call this before the message joins the history, since the block points at that entry."""
-    texts = [blocker.summary, blocker.requested_input, blocker.retry, blocker.artifact_link, *blocker.waiting_on]
-    is_small = sum(len(text) for text in texts if text) <= _LARGEST_CARRIED
+    texts = [blocker.summary, blocker.requested_input, blocker.retry, blocker.artifact_link]
+    is_small = sum(map(len, filter(None, [*texts, *blocker.waiting_on, *blocker.options]))) <= _LARGEST_CARRIED
     remind_at = _next_reminder(state.timing, task.since, after=state.at)
     task.block = Block(task.entries, blocker if is_small else None, [message.id], remind_at=remind_at)
     note_asked(task, message)
@@ -25,40 +34,70 @@ def begin(state: State, task: Task, message: Message, blocker: Blocker) -> Block
 
 
 def note_asked(task: Task, message: Message) -> None:
-    if message.to and message.to != message.sender and message.to not in task.asked:
-        task.asked.append(message.to)
+    for agent in message.to:
+        if agent != message.sender and agent not in task.asked:
+            task.asked.append(agent)
 
 
-def add_name(block: Block, message_id: str) -> None:
-    """Let an answer name the block by a message that repeated it."""
-    if message_id not in block.message_ids:
-        first, *repeats = block.message_ids
-        block.message_ids = [first, *[*repeats, message_id][-REMEMBERED:]]
+def was_put_to(block: Block | None, agent: str) -> bool:
+    return block is not None and any(ping.agent == agent for ping in block.pings)
 
 
-def end(state: State, effects: Effects, task: Task, block: Block) -> Block:
+def add_name(task: Task, block: Block, message_id: str) -> None:
+    """Let an answer name the block by a later message about it, unless that id already means an earlier block."""
+    if message_id not in block.message_ids and message_id not in task.earlier_blocks:
+        first, *later = block.message_ids
+        block.message_ids = [first, *[*later, message_id][-REMEMBERED:]]
+
+
+def index(state: State, task: Task, block: Block) -> None:
+    """Let an answer find the block by its id alone, when no receipt leads to it."""
+    if not block.is_indexed:
+        naming.index(state, block.message_ids[0], task.id)
+        block.is_indexed = True
+
+
+def _stays_open(state: State, task: Task, block: Block, newer: Blocker) -> bool:
+    """Whether a block's question still needs an answer once a newer block has taken its place."""
+    blocker = history.blocker_of(state, task.id, block)
+    if blocker is None or blocker.requested_input == newer.requested_input:  # then the newer only corrects it
+        return False
+    return bool(block.pending) or not blocker.waiting_on  # a wait is over once all that it waited on has ended
+
+
+def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker | None) -> None:
+    """End the block, or let a `newer` one take its place."""
+    if newer and _stays_open(state, task, block, newer):
+        questions.keep_open(task, block)
+    else:
+        questions.settle(task, block, earlier_too=newer is None)
     effects.withdraw(block.pings)
     if block.reminder:
         effects.withdraw([block.reminder])
-    dependencies.stop_waiting(state, effects, task, block)
+    if block.is_indexed and block.message_ids[0] != naming.first_message_id(task):
+        naming.unindex(state, block.message_ids[0], task.id)
+    dependencies.stop_waiting(state, task, block)
     task.earlier_blocks = (task.earlier_blocks + block.message_ids)[-REMEMBERED:]
     task.block = None
-    return block
 
 
 def remind(state: State, effects: Effects, task: Task, block: Block) -> None:
     # From now, not from when it was due: after an outage, one reminder stands for all that were missed.
     block.remind_at = _next_reminder(state.timing, task.since, after=state.now)
-    if dependencies.waits_only_on_active_work(state, block):
+    index(state, task, block)  # it may stay open for longer than receipts are kept
+    if not state.timing.reminders or dependencies.waits_only_on_live_work(state, block):
         return
     if block.reminder:
         effects.withdraw([block.reminder])
-    block.reminder = alerts.still_blocked(state, effects, task, block, history.blocker_of(state, task.id, block))
+    blocker = history.blocker_of(state, task.id, block)
+    earlier = questions.described(questions.unanswered(task), history.reader(state, task.id))
+    block.reminder = alerts.still_blocked(state, effects, task, block, blocker, earlier)
 
 
 def _next_reminder(timing: Timing, since: Timestamp, after: Timestamp) -> Timestamp | None:
-    if not timing.reminders:
-        return None
+    if not timing.reminders:  # one look is still needed, to index the block before its receipt expires
+        due = since + ms(timing.keep_receipts) // 2
+        return due if due > after else None
     waited = after - since
     for seconds in sorted(timing.reminders):
         age = ms(seconds)

@@ -1,13 +1,12 @@
 """Tasks that wait on tasks: who is unblocked when one ends, and which waits form a cycle."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from wakeline.rules.delivery import alerts, pings
 from wakeline.rules.effects import Effects
 from wakeline.rules.records import Block, Task
 from wakeline.rules.state import State
-from wakeline.rules.tasks import history
+from wakeline.rules.tasks import cycles, history
 from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.states import ACTIVE, TERMINAL
@@ -23,13 +22,11 @@ def start_waiting(state: State, effects: Effects, task: Task, block: Block, bloc
             state.dependants.put(other_id, waiters)
     if not block.pending:
         _unblock(state, effects, task, block)
-    elif cycle := _cycle_through(state, task.id):
-        _report_deadlock(state, effects, task, blocker, cycle)
+    elif cycle := cycles.through(task.id, partial(_waits_on, state), partial(_waiters, state)):
+        _report_deadlock(state, effects, task, cycle)
 
 
-def stop_waiting(state: State, effects: Effects, task: Task, block: Block) -> None:
-    for ping_id in block.deadlocks:
-        effects.unlist_deadlock(ping_id)
+def stop_waiting(state: State, task: Task, block: Block) -> None:
     for other_id in block.pending:
         waiters = state.dependants.get(other_id) or set()
         waiters.discard(task.id)
@@ -50,9 +47,27 @@ def release_dependants(state: State, effects: Effects, ended: Task) -> None:
                 _unblock(state, effects, task, task.block)
 
 
-def waits_only_on_active_work(state: State, block: Block) -> bool:
+def review_deadlocks(state: State, effects: Effects, ended: Block) -> None:
+    """A block's end broke the cycles that were reported through it. Their other members may be in further ones."""
+    members: list[str] = []
+    for ping_id in ended.deadlocks:
+        members += state.deadlocks.get(ping_id) or ()
+        state.deadlocks.delete(ping_id)
+    tasks = {task_id: state.tasks.get(task_id) for task_id in members}  # all at once, so that one load gets them
+
+    def is_reported(task_id: str) -> bool:
+        task = state.tasks.get(task_id)
+        return any(state.deadlocks.get(ping_id) for ping_id in task.block.deadlocks) if task and task.block else True
+
+    for cycle in cycles.from_any(tasks, partial(_waits_on, state), skip=is_reported):
+        if task := state.tasks.get(cycle[0]):
+            _report_deadlock(state, effects, task, cycle)
+
+
+def waits_only_on_live_work(state: State, block: Block) -> bool:
+    """Whether all that it waits on is active, and has not been reported as stalled."""
     others = [state.tasks.get(other_id) for other_id in block.pending]
-    return bool(others) and all(other and other.state in ACTIVE for other in others)
+    return bool(others) and all(other and other.state in ACTIVE and not other.stall_pings for other in others)
 
 
 def _unblock(state: State, effects: Effects, task: Task, block: Block) -> None:
@@ -75,8 +90,8 @@ def _unblock(state: State, effects: Effects, task: Task, block: Block) -> None:
     block.pings.append(effects.ping(task.assignee, content, wake=True))
 
 
-def _report_deadlock(state: State, effects: Effects, task: Task, blocker: Blocker, cycle: list[str]) -> None:
-    ping = alerts.deadlock(state, effects, task, blocker, cycle)
+def _report_deadlock(state: State, effects: Effects, task: Task, cycle: list[str]) -> None:
+    ping = alerts.deadlock(state, effects, task, history.blocker_of(state, task.id, task.block), cycle)
     # Whichever member moves breaks the cycle, and withdraws the ping.
     for task_id in cycle:
         member = state.tasks.get(task_id)
@@ -85,37 +100,10 @@ def _report_deadlock(state: State, effects: Effects, task: Task, blocker: Blocke
             member.block.deadlocks.append(ping.id)
 
 
-def _cycle_through(state: State, task_id: str) -> list[str] | None:
-    """Search along the waits and against them in step: either one alone is quadratic on a growing chain."""
-
-    def waits_on(name: str) -> Iterable[str]:
-        task = state.tasks.get(name)
-        return task.block.pending if task and task.block else ()
-
-    forward = _search(task_id, waits_on)
-    backward = _search(task_id, lambda name: sorted(state.dependants.get(name) or ()))
-    for ahead, behind in zip(forward, backward, strict=False):
-        if ahead:
-            return ahead
-        if behind:
-            return [task_id, *reversed(behind[1:])]
-    return None
+def _waits_on(state: State, task_id: str) -> list[str]:
+    task = state.tasks.get(task_id)
+    return task.block.pending if task and task.block else []
 
 
-def _search(start: str, neighbours: Callable[[str], Iterable[str]]) -> Iterator[list[str] | None]:
-    """Yield None for each task visited, and the path from `start` once it leads back there."""
-    came_from: dict[str, str] = {}
-    queue = deque([start])
-    while queue:
-        name = queue.popleft()
-        for neighbour in neighbours(name):
-            if neighbour == start:
-                path = [name]
-                while path[-1] != start:
-                    path.append(came_from[path[-1]])
-                yield path[::-1]
-                return
-            if neighbour not in came_from:
-                came_from[neighbour] = name
-                queue.append(neighbour)
-        yield None
+def _waiters(state: State, task_id: str) -> list[str]:
+    return sorted(state.dependants.get(task_id) or ())

@@ -1,27 +1,36 @@
 """A task's history: every message that had a state for it."""
 
 from wakeline.rules.parse.message import Message
-from wakeline.rules.records import NO_EXTRA, Block, HistoryEntry, Task, history_id
+from wakeline.rules.records import NO_EXTRA, Block, HistoryEntry, Question, Task, history_id
 from wakeline.rules.state import State
+from wakeline.rules.tasks import naming
+from wakeline.rules.tasks.questions import History
 from wakeline_contracts.blocker import Blocker
 
 
-def append(state: State, task: Task, kind: str, message: Message, blocker: Blocker | None = None) -> None:
+def append(
+    state: State, task: Task, kind: str, message: Message, blocker: Blocker | None = None, choice: str | None = None
+) -> None:
     entry = HistoryEntry(
         state.at,
         kind,
         task.state,
         message.sender,
-        message.to,
+        ", ".join(message.to) or None,
         message.id,
         message.subject,
         message.body,
         blocker,
         message.extra,
         message.report.extra if message.report else NO_EXTRA,
+        choice,
     )
     state.history.put(history_id(task.id, task.entries), entry)
     task.entries += 1
+
+
+def reader(state: State, task_id: str) -> History:
+    return lambda index: state.history.get(history_id(task_id, index))
 
 
 def blocker_of(state: State, task_id: str, block: Block | None) -> Blocker | None:
@@ -34,8 +43,17 @@ def blocker_of(state: State, task_id: str, block: Block | None) -> Blocker | Non
     return entry.blocker if entry else None
 
 
+def askers(state: State, task: Task, block: Block | None, earlier: list[Question]) -> list[str]:
+    """Return who raised a block and the questions behind it. After an escalation, that is not only the assignee."""
+    indexes = [question.entry for question in earlier] + ([block.entry] if block else [])
+    entries = map(reader(state, task.id), indexes)
+    return [entry.sender for entry in entries if entry and entry.sender != state.operator]
+
+
 def forget(state: State, task: Task) -> None:
     """Delete a task with its history."""
     state.tasks.delete(task.id)
+    if message_id := naming.first_message_id(task):
+        naming.unindex(state, message_id, task.id)
     for index in range(task.entries):
         state.history.delete(history_id(task.id, index))

@@ -1,42 +1,68 @@
 """Plain mail: messages with no task state."""
 
-from wakeline.rules.delivery import pings
+from msgspec.structs import replace
+
+from wakeline.rules.delivery import dead_letters, pings, replies
 from wakeline.rules.effects import Effects
+from wakeline.rules.parse import gist
 from wakeline.rules.parse.message import Message
 from wakeline.rules.records import StoredReceipt
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import State
-from wakeline.rules.tasks import silence
+from wakeline.rules.tasks import blocks, silence
 from wakeline_contracts.limits import MAX_QUEUE_FOR_MUTED
 from wakeline_contracts.states import ACTIVE
 
 
 def deliver(state: State, effects: Effects, message: Message, task_id: str | None, receipt: StoredReceipt) -> None:
     """`task_id` is the task that it mentions or replies about, if any."""
-    check_room(state, effects, message)
-    audience = readers(message)
-    if message.distress:  # a signal that reports trouble
-        audience = pings.recipients(message, wake=[message.to, state.operator])
-    pings.send(effects, pings.of_message(state.at, "message", message), audience, receipt)
+    if message.only_acknowledges and not replies.is_owed(state, message):
+        message = replace(message, muted=True)
+    message = with_room(state, effects, message, receipt)
+    if message.answers_distress and message.sender == state.operator:
+        dead_letters.answer_distress(state, effects, message.answers_distress)
+    pings.deliver(state, effects, pings.of_message(state.at, "message", message), message, readers(message), receipt)
+
+    replies.note_reply(state, message)
+    if replies.has_question(message):
+        replies.note_question(state, message)
+    if not message.muted and (words := gist.of_words(message.subject, message.body)):
+        effects.note_words(message.sender, words)
 
     task = state.tasks.get(task_id) if task_id else None
-    if task and task.assignee == message.sender and task.state in ACTIVE:
-        silence.hear(state, effects, task)
+    if task and task.assignee == message.sender:
+        if task.state in ACTIVE:
+            silence.hear(state, effects, task)
+        elif task.block:  # a reply to this mail is about the same question
+            blocks.add_name(task, task.block, message.id)
 
 
 def readers(message: Message) -> pings.Recipients:
     if message.muted:
-        return pings.recipients(message, quiet=[message.to])
-    return pings.recipients(message, wake=[message.to])
+        return pings.recipients(message, quiet=message.to)
+    return pings.recipients(message, wake=message.to)
 
 
-def check_room(state: State, effects: Effects, message: Message) -> None:
-    """Muted mail wakes nobody to read it, so it alone could fill a queue without end."""
-    if not (message.muted and message.to):
-        return
-    if state.depths.get(message.to) + effects.added_to_queue.get(message.to, 0) >= MAX_QUEUE_FOR_MUTED:
-        raise Refusal(
-            "queue-full",
-            f"{message.to} has {MAX_QUEUE_FOR_MUTED:,} unhandled pings and takes no more muted mail; "
-            "send it when they are read, or with high priority.",
-        )
+def with_room(state: State, effects: Effects, message: Message, receipt: StoredReceipt) -> Message:
+    """Refuse muted mail to a full queue, and send no copy to one. Nothing wakes their readers, so they have no end."""
+    for agent in message.to if message.muted and not message.alarm else ():
+        if _is_full(state, effects, agent):
+            raise Refusal(
+                "queue-full",
+                f"{agent} has {MAX_QUEUE_FOR_MUTED:,} unhandled pings and takes no more muted mail; "
+                "send it when they are read, or with high priority.",
+            )
+    if message.cc and (full := [agent for agent in message.cc if _is_full(state, effects, agent)]):
+        receipt.warn(f"{', '.join(full)} got no copy, having {MAX_QUEUE_FOR_MUTED:,} unhandled pings.")
+        return replace(message, cc=tuple(agent for agent in message.cc if agent not in full))
+    return message
+
+
+def _is_full(state: State, effects: Effects, agent: str) -> bool:
+    depth = state.depths.get(agent) + effects.added_to_queue.get(agent, 0)
+    if depth < MAX_QUEUE_FOR_MUTED:
+        return False
+    # This batch may have made room. A ping that it withdraws may also be long gone, so each must be looked for.
+    withdrawn = {ping.id for ping in effects.withdrawn if ping.agent == agent}
+    freed = sum(state.queued.get(f"{agent} {ping_id}") for ping_id in withdrawn)
+    return depth - freed >= MAX_QUEUE_FOR_MUTED

@@ -13,24 +13,37 @@ which waits for their next wake. The sender already knows what it said, so `reci
 Nothing here touches Redis. Records change in `state` and pings gather in `effects`, for the loop to commit together.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from wakeline.rules.delivery import dead_letters, pings
-from wakeline.rules.delivery.pings import QUIET, Recipients, recipients
+from wakeline.rules.delivery import dead_letters, pings, repetition, replies
+from wakeline.rules.delivery.pings import QUIET, WAKING, Recipients, recipients
 from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
-from wakeline.rules.records import Block, PingRef, StoredReceipt, Task
+from wakeline.rules.records import Block, PingRef, Question, StoredReceipt, Task
 from wakeline.rules.state import State
-from wakeline.rules.tasks import blocks, dependencies, history, permissions, repeats, silence
-from wakeline.text import clip
+from wakeline.rules.tasks import (
+    answers,
+    blocks,
+    dependencies,
+    history,
+    naming,
+    permissions,
+    questions,
+    repeats,
+    silence,
+    work,
+)
+from wakeline.text import cite, clip
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Kind
-from wakeline_contracts.states import DISTRESS, STATES, TaskState
+from wakeline_contracts.states import DISTRESS, STATES, WAITING, TaskState
 from wakeline_contracts.transitions import MOVES, MoveName, Transition
 
 _LONGEST_SUBJECT = 200
+_FORMER_ASSIGNEES_KEPT = 10
 _STATE_BITS = {state: 1 << index for index, state in enumerate(STATES)}
 
 
@@ -43,6 +56,7 @@ class Move(Struct, gc=False):
     receipt: StoredReceipt
     prior: TaskState | None  # None if the task is new
     ended_block: Block | None = None
+    open_questions: list[Question] = []  # those that were asked before `ended_block`, and never answered
 
 
 def handle_report(
@@ -58,26 +72,42 @@ def handle_report(
     if row is None:
         repeats.deliver(state, effects, task, message, report, receipt)
     else:
-        if report.expires_at is not None:
-            task.expires_at = report.expires_at
         # The sender has now said it properly, so its earlier refused tries on this task are stale.
         dead_letters.withdraw_refusals(state, effects, message.sender, task_id, distress_too=report.state in DISTRESS)
         make_move(state, effects, row, Move(task, message, report, receipt, prior))
+
+    if report.expires_at not in (None, task.expires_at):
+        if permissions.may_set_deadline(task, message.sender, state.operator):
+            task.expires_at = report.expires_at
+        else:
+            receipt.warn(f"`task.expiresAt` was ignored: only {task.originator} or the operator sets the deadline.")
     if report.stamp is not None:
         task.stamps = (task.stamps or {}) | {message.sender: report.stamp}
 
 
 def classify(state: State, task: Task | None, task_id: str, message: Message, report: Report) -> Transition | None:
-    """Return the table's row for a report, or None if it only repeats how things stand. Raises Refusal."""
+    """Return the table's row for a report, or None if it is accepted and moves nothing. Raises Refusal."""
+    sender, operator = message.sender, state.operator
+    row: Transition | None = None
     if task is None:
         row = permissions.first_move(task_id, report)
     else:
-        permissions.check_freshness(task, message.sender, report)
-        if repeats.moves_nothing(state, task, message, report):
-            permissions.check_party(task, message.sender, state.operator, report.state)
+        permissions.check_freshness(task, sender, report)
+        if report.expected_block:
+            answers.check_expected_block(state, task, report.expected_block)
+        if permissions.has_lost_the_work(task, sender, operator, report):
             return None
-        row = permissions.next_move(task, message.sender, state.operator, report)
-    permissions.check_blocker(report)
+        if repeats.moves_nothing(state, task, message, report):
+            permissions.check_party(task, sender, operator, report.state)
+        else:
+            row = permissions.next_move(task, sender, operator, report)
+
+    if task and row and row.name == "answer":
+        answers.check(state, task, message, report)
+    elif report.option is not None:
+        answers.check_option(None, report.option)
+    if row:
+        permissions.check_blocker(report)
     return row
 
 
@@ -85,31 +115,46 @@ def make_move(state: State, effects: Effects, row: Transition, move: Move) -> No
     task, sender, target = move.task, move.message.sender, move.report.state
     # Any move ends the present block. That withdraws its pings, so nobody is woken for a question that is gone.
     if task.block:
-        move.ended_block = blocks.end(state, effects, task, task.block)
-    # Only a state that the task has never been in counts as progress, or a loop of two states would.
-    if move.prior and not task.states_seen & _STATE_BITS[target]:
+        move.ended_block, move.open_questions = task.block, questions.unanswered(task)
+        blocks.end(state, effects, task, task.block, newer=move.report.blocker if target in WAITING else None)
+    # Progress keeps an agent from being slowed down. Giving another agent work or an answer is progress. On its own
+    # task only a state that the task has never been in is, or a loop of two states would be.
+    helps_another = row.name in ("assign", "hand over", "answer") and sender != task.assignee
+    if helps_another or (move.prior and not task.states_seen & _STATE_BITS[target]):
         effects.note_progress(sender, state.at)
     if sender == task.assignee:
         task.heard_at = state.at
     task.state, task.since = target, state.at
     task.states_seen |= _STATE_BITS[target]
     silence.restart(state, effects, task)
+
     _MOVES[row.name](state, effects, move)
+    if move.ended_block and move.ended_block.deadlocks:
+        dependencies.review_deadlocks(state, effects, move.ended_block)
 
 
-def _assign(state: State, effects: Effects, move: Move, former: str | None = None) -> None:
+def _assign(state: State, effects: Effects, move: Move) -> None:
     task, message = move.task, move.message
-    audience = recipients(message, wake=[task.assignee], quiet=[task.originator, former, message.to])
-    _keep_work_pings(task, _announce(state, effects, move, "assigned", audience))
+    audience = recipients(message, wake=[task.assignee], quiet=[task.originator, *message.to])
+    work.remember(task, _announce(state, effects, move, "assigned", audience))
 
 
 def _hand_over(state: State, effects: Effects, move: Move) -> None:
-    task = move.task
-    former = task.assignee
+    """The new assignee gets every question and answer so far, since the answers are part of its brief."""
+    task, message, former = move.task, move.message, move.task.assignee
     task.assignee = move.report.assignee or former
-    effects.withdraw(task.work_pings)
-    task.work_pings = []
-    _assign(state, effects, move, former)
+    task.former_assignees = [*task.former_assignees, former][-_FORMER_ASSIGNEES_KEPT:]
+    work.withdraw(effects, task)
+
+    audience = recipients(message, wake=[task.assignee], quiet=[task.originator, former, *message.to])
+    lost = ""
+    if move.ended_block:
+        # This may be new work under an id that was taken, and then a question has vanished by accident.
+        audience[state.operator] = message.sender != state.operator
+        lost = ", and its open question was withdrawn"
+    move.receipt.warn(f"Task {cite(task.id)} was {former}'s. It is handed over to {task.assignee}{lost}.")
+    sent = _announce(state, effects, move, "assigned", audience, earlier=task.questions)
+    work.remember(task, [ping for ping in sent if ping.agent == task.assignee or ping.agent != state.operator])
 
 
 def _first_report(state: State, effects: Effects, move: Move) -> None:
@@ -119,55 +164,68 @@ def _first_report(state: State, effects: Effects, move: Move) -> None:
 
 
 def _start(state: State, effects: Effects, move: Move) -> None:
-    audience = recipients(move.message, wake=[move.task.assignee], quiet=[move.message.to])
-    _announce(state, effects, move, "progress", audience)
+    audience = recipients(move.message, wake=[move.task.assignee], quiet=move.message.to)
+    sent = _announce(state, effects, move, "progress", audience)
+    if move.message.sender != move.task.assignee:
+        work.remember(move.task, sent)
 
 
 def _block(state: State, effects: Effects, move: Move) -> None:
     """The operator is woken for every block but its own: whoever was asked may never answer."""
-    task, message, blocker = move.task, move.message, move.report.blocker
-    assert blocker is not None  # `classify` has checked it
-    block = blocks.begin(state, task, message, blocker)
-    audience = _tell_of_distress(move, wake=[state.operator, message.to])
-    block.pings = _announce(state, effects, move, "blocked", audience, blocker)
-    if blocker.waiting_on:
-        dependencies.start_waiting(state, effects, task, block, blocker)
+    _raise_question(state, effects, move, _tell_of_distress(move, wake=[state.operator, *move.message.to]))
+
+
+def _escalate(state: State, effects: Effects, move: Move) -> None:
+    """Whoever was asked has a question of its own. The assignee can answer neither, and sleeps on."""
+    audience = recipients(move.message, wake=[state.operator, *move.message.to], quiet=[move.task.assignee])
+    _raise_question(state, effects, move, audience)
 
 
 def _answer(state: State, effects: Effects, move: Move) -> None:
-    """The assignee gets its own question back with the answer, because it remembers nothing."""
+    """The assignee gets its questions back with the answer, because it remembers nothing."""
     task, message = move.task, move.message
     question = history.blocker_of(state, task.id, move.ended_block)
-    audience = recipients(message, wake=[task.assignee], quiet=[message.to])
-    _keep_work_pings(task, _announce(state, effects, move, "resumed", audience, question))
+    choice = answers.choice(question, message, move.report)
+    if choice and not message.has_words:
+        move.message = replace(message, body=choice)
+    if message.sender != task.assignee and move.report.stray_blocker == question:  # it only quotes the question
+        move.message = replace(move.message, alarm=False)
+    replies.note_answer(state, task.assignee, message.sender)
+
+    askers = history.askers(state, task, move.ended_block, move.open_questions) if move.open_questions else []
+    audience = recipients(message, wake=[task.assignee], quiet=[*message.to, *askers])
+    work.remember(task, _announce(state, effects, move, "resumed", audience, question, move.open_questions, choice))
 
 
 def _finish(state: State, effects: Effects, move: Move) -> None:
     task, message = move.task, move.message
     if task.state == "failed":
-        audience = _tell_of_distress(move, wake=[state.operator, task.originator, message.to])
-        _announce(state, effects, move, "failed", audience, move.report.blocker)
+        audience = _tell_of_distress(move, wake=[state.operator, task.originator, *message.to])
+        _announce(state, effects, move, "failed", audience, move.report.blocker, move.open_questions)
+        repetition.remember(state, message)
     elif task.state == "completed" and message.muted:
-        audience = recipients(message, quiet=[task.originator, message.to, task.assignee])
+        audience = recipients(message, quiet=[task.originator, *message.to, task.assignee])
         _announce(state, effects, move, "closed", audience)
     else:
-        audience = recipients(message, wake=[task.originator, message.to], quiet=[task.assignee])
+        audience = recipients(message, wake=[task.originator, *message.to], quiet=[task.assignee])
         _announce(state, effects, move, "closed", audience)
-    _close(state, effects, move)
+    _close(state, effects, task)
 
 
 def _cancel(state: State, effects: Effects, move: Move) -> None:
     task, message = move.task, move.message
-    audience = recipients(message, wake=[task.originator], quiet=[task.assignee, message.to])
+    audience = recipients(message, wake=[task.originator], quiet=[task.assignee, *message.to])
     _announce(state, effects, move, "closed", audience)
-    _close(state, effects, move)
+    _close(state, effects, task)
 
 
 def _expire(state: State, effects: Effects, move: Move) -> None:
+    """It quotes the open question, whose own ping may have been withdrawn before anyone read it."""
     task = move.task
+    question = history.blocker_of(state, task.id, move.ended_block)
     audience = recipients(move.message, wake=[task.originator, state.operator], quiet=[task.assignee])
-    _announce(state, effects, move, "closed", audience)
-    _close(state, effects, move)
+    _announce(state, effects, move, "closed", audience, question, move.open_questions)
+    _close(state, effects, task)
 
 
 _MOVES: dict[MoveName, Callable[[State, Effects, Move], None]] = {
@@ -176,6 +234,7 @@ _MOVES: dict[MoveName, Callable[[State, Effects, Move], None]] = {
     "first report": _first_report,
     "start": _start,
     "block": _block,
+    "escalate": _escalate,
     "answer": _answer,
     "finish": _finish,
     "cancel": _cancel,
@@ -183,7 +242,7 @@ _MOVES: dict[MoveName, Callable[[State, Effects, Move], None]] = {
 }
 
 
-def _tell_of_distress(move: Move, wake: list[str | None]) -> Recipients:
+def _tell_of_distress(move: Move, wake: list[str]) -> Recipients:
     """Waking the author of a block would only have it find that it is still stuck.
 
     It gets a quiet copy instead, so that its next episode knows where it stopped. If someone else reports the block,
@@ -196,33 +255,65 @@ def _tell_of_distress(move: Move, wake: list[str | None]) -> Recipients:
     return audience
 
 
+def _raise_question(state: State, effects: Effects, move: Move, audience: Recipients) -> None:
+    task, blocker = move.task, move.report.blocker
+    assert blocker is not None  # `classify` has checked it
+    name = blocks.unique_name(state, task, move.message.id)
+    is_renamed = name != move.message.id
+    if is_renamed:
+        move.receipt.warn(f"An earlier block had this message id, so answers name this one {cite(name)}.")
+        move.message = replace(move.message, id=name)
+    block = blocks.begin(state, task, move.message, blocker)
+    if is_renamed:
+        blocks.index(state, task, block)
+    replies.note_block(state, move.message)
+
+    earlier = questions.unanswered(task) if move.ended_block else []
+    if earlier:
+        move.receipt.warn(f"Task {cite(task.id)} now has {len(earlier) + 1} open questions. One answer settles all.")
+        # Whoever had an earlier question, and may not have read it yet, gets it back with the new one.
+        for agent in task.asked:
+            if agent != move.message.sender and blocks.was_put_to(move.ended_block, agent):
+                audience.setdefault(agent, WAKING)
+    block.pings = _announce(state, effects, move, "blocked", audience, blocker, earlier)
+    if blocker.waiting_on:
+        dependencies.start_waiting(state, effects, task, block, blocker)
+
+
 def _announce(
-    state: State, effects: Effects, move: Move, kind: Kind, audience: Recipients, blocker: Blocker | None = None
+    state: State,
+    effects: Effects,
+    move: Move,
+    kind: Kind,
+    audience: Recipients,
+    blocker: Blocker | None = None,
+    earlier: Sequence[Question] = (),
+    choice: str | None = None,
 ) -> list[PingRef]:
     """Add the message to the task's history, which keeps it even if its pings are withdrawn, and send those."""
-    history.append(state, move.task, kind, move.message, move.report.blocker)
-    content = pings.of_message(state.at, kind, move.message, move.task, move.prior, blocker)
-    return pings.send(effects, content, audience, move.receipt)
+    task, message = move.task, move.message
+    content = pings.of_message(state.at, kind, message, task, move.prior, blocker)
+    if earlier:
+        pings.add_earlier(content, questions.described(earlier, history.reader(state, task.id)))
+    if kind == "resumed":
+        content.choice = choice
+    history.append(state, task, kind, message, move.report.blocker, choice)
+    return pings.deliver(state, effects, content, message, audience, move.receipt)
 
 
-def _keep_work_pings(task: Task, sent: list[PingRef]) -> None:
-    """Remember the pings that ask for work, to withdraw them if the work is taken away."""
-    task.work_pings = (task.work_pings + sent)[-blocks.REMEMBERED :]
-
-
-def _close(state: State, effects: Effects, move: Move) -> None:
-    task = move.task
-    if move.message.sender != task.assignee:
-        effects.withdraw(task.work_pings)
-    task.work_pings, task.earlier_blocks, task.silent_at = [], [], None
+def _close(state: State, effects: Effects, task: Task) -> None:
+    work.withdraw(effects, task)
+    task.earlier_blocks, task.silent_at = [], None
     dependencies.release_dependants(state, effects, task)
 
 
 def _new_task(state: State, task_id: str, message: Message, report: Report) -> Task:
     assignee = report.assignee
-    if assignee is None and report.state == "submitted":
-        assignee = message.to
+    if assignee is None and report.state == "submitted" and message.to:
+        assignee = message.to[0]
     subject = clip(message.subject, _LONGEST_SUBJECT) or message.body[:80].partition("\n")[0]
     task = Task(task_id, report.state, message.sender, assignee or message.sender, subject, since=state.at)
     state.tasks.put(task_id, task)
+    if task_id == message.default_task_id:  # later reports may name it by this message's id alone
+        naming.index(state, message.id, task_id)
     return task

@@ -4,15 +4,15 @@ from wakeline.rules.parse.message import Report
 from wakeline.rules.records import Task
 from wakeline.rules.refusal import Refusal
 from wakeline.text import cite
-from wakeline_contracts.states import TERMINAL, TaskState
-from wakeline_contracts.transitions import MOVES, Role, Transition
+from wakeline_contracts.states import TERMINAL, WAITING, TaskState
+from wakeline_contracts.transitions import ESCALATION, MOVES, Role, Transition
 
 _PARTIES: tuple[Role, ...] = ("originator", "assignee", "asked")
 
 
 def first_move(task_id: str, report: Report) -> Transition:
     """Return the row by which a report makes a new task."""
-    if report.state == "canceled" or report.expected_state:
+    if report.state == "canceled" or report.expected_state or report.expected_block:
         raise Refusal("unknown-task", f"There is no task {cite(task_id)}; check the id.")
     row = MOVES.get((None, report.state))
     if row is None:
@@ -26,6 +26,8 @@ def next_move(task: Task, sender: str, operator: str, report: Report) -> Transit
         raise Refusal(
             "illegal-transition",
             f"Task {cite(task.id)} is {task.state} and cannot become {report.state}; give new work a new id.",
+            # Nothing can be done about a task that ended first, unless the sender meant to make a new one.
+            mendable=report.state != "canceled" and not _was_taken_from(task, sender, operator),
         )
     row = MOVES.get((task.state, report.state))
     if row is None or (row.name == "hand over" and not hands_over(task, report)):
@@ -36,8 +38,22 @@ def next_move(task: Task, sender: str, operator: str, report: Report) -> Transit
         )
     if row.by == ("worker",):
         raise _only_the_worker(report.state)
+    if row.name == "block" and task.state in WAITING and sender not in (task.assignee, operator):
+        row = ESCALATION
     _check_role(task, sender, operator, row.by, report.state)
     return row
+
+
+def has_lost_the_work(task: Task, sender: str, operator: str, report: Report) -> bool:
+    """Whether an agent reports on work that was ended, or handed over, while it was at it. Distress is not that."""
+    if report.state not in ("working", "completed", "rejected") or not _was_taken_from(task, sender, operator):
+        return False
+    may_answer = task.block and report.state == "working" and sender in (task.originator, *task.asked)
+    return not may_answer and not (report.state == task.state and sender == task.assignee)
+
+
+def may_set_deadline(task: Task, sender: str, operator: str) -> bool:
+    return sender in (task.originator, operator)
 
 
 def hands_over(task: Task, report: Report) -> bool:
@@ -88,7 +104,14 @@ def _check_role(task: Task, sender: str, operator: str, roles: tuple[Role, ...],
         "not-permitted",
         f"Only {allowed} or the operator may report {target} for task {cite(task.id)}, which is {task.state}; "
         "send a message with no task state instead.",
+        mendable=not _was_taken_from(task, sender, operator),
     )
+
+
+def _was_taken_from(task: Task, sender: str, operator: str) -> bool:
+    if sender != task.assignee:
+        return sender in task.former_assignees and sender != operator
+    return task.state in ("canceled", "expired") or (task.state in TERMINAL and task.heard_at < task.since)
 
 
 def _only_the_worker(state: TaskState) -> Refusal:

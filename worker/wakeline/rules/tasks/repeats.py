@@ -1,81 +1,137 @@
-"""Reports that move nothing: a repeat of the present state, or an answer that came too late."""
+"""Reports that move nothing: a repeat of the present state, or a word that came too late.
+
+Each is kept in the task's history and passed on. It wakes someone only if it has something for them to act on.
+"""
 
 from msgspec.structs import replace
 
-from wakeline.rules.delivery import dead_letters, pings
+from wakeline.rules.delivery import dead_letters, pings, repetition
+from wakeline.rules.delivery.pings import Recipients, recipients
 from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
-from wakeline.rules.records import Block, StoredReceipt, Task
+from wakeline.rules.records import Block, PingRef, StoredReceipt, Task
 from wakeline.rules.state import State
-from wakeline.rules.tasks import blocks, history, mail, permissions, silence
+from wakeline.rules.tasks import answers, blocks, history, mail, permissions, questions, silence
+from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
+from wakeline_contracts.ping import Kind
+from wakeline_contracts.states import WAITING
 
 
 def moves_nothing(state: State, task: Task, message: Message, report: Report) -> bool:
     if report.state != task.state:
-        return _answers_earlier_block(task, message, report)
-    return not (permissions.hands_over(task, report) or _is_new_block(state, task, message, report))
+        return answers.is_late(task, message, report)
+    return not (permissions.hands_over(task, report) or _is_new_block(state, task, report))
 
 
 def deliver(
     state: State, effects: Effects, task: Task, message: Message, report: Report, receipt: StoredReceipt
 ) -> None:
-    from_assignee = message.sender == task.assignee
-    same_block = task.block if from_assignee and report.state == task.state else None
-    if same_block and _asks_someone_new(same_block, message):
-        _ask(state, effects, task, same_block, message, receipt)
+    if permissions.has_lost_the_work(task, message.sender, state.operator, report):
+        _keep_late_report(state, effects, task, message, report, receipt)
+        return
+    if task.block and report.state in WAITING:
+        _repeat_block(state, effects, task, task.block, message, receipt)
+    elif report.state == "failed" and repetition.is_news(state, message):
+        # An id such as `nightly` is used again and again, and each new failure must be heard.
+        audience = recipients(message, wake=[state.operator, task.originator, *message.to])
+        _send(state, effects, task, "failed", message, audience, receipt)
     else:
-        _pass_on(state, effects, task, message, report, receipt)
-
-    if same_block:
-        blocks.add_name(same_block, message.id)
-        said_properly = _given_blocker(report) is not None
-        dead_letters.withdraw_refusals(state, effects, message.sender, task.id, distress_too=said_properly)
-    if from_assignee:
+        _pass_on(state, effects, task, message, receipt)
+        _explain(state, task, message, report, receipt)
+    if message.sender == task.assignee:
         silence.hear(state, effects, task)
-    if report.expires_at is not None and message.sender in (task.originator, state.operator):
-        task.expires_at = report.expires_at
 
 
-def _ask(state: State, effects: Effects, task: Task, block: Block, message: Message, receipt: StoredReceipt) -> None:
-    """Put the present block to one more agent. Those who have it already are not woken again."""
-    blocks.note_asked(task, message)
-    content = pings.of_message(
-        state.at, "blocked", message, task, task.state, history.blocker_of(state, task.id, block)
-    )
-    block.pings += pings.send(effects, content, pings.recipients(message, wake=[message.to]), receipt)
-    history.append(state, task, "blocked", message)
-
-
-def _pass_on(
+def _keep_late_report(
     state: State, effects: Effects, task: Task, message: Message, report: Report, receipt: StoredReceipt
 ) -> None:
+    """The work was called off or handed over while its sender was at it. Nobody can mend that, so nobody is woken."""
+    audience = recipients(message, quiet=[task.originator, task.assignee, *message.to])
+    _send(state, effects, task, "message", message, audience, receipt)
+    stands = f"is {task.state}" if message.sender == task.assignee else f"was handed over to {task.assignee}"
+    receipt.warn(f"Task {cite(task.id)} {stands}, so it did not become {report.state}. Your words are in its history.")
+
+
+def _repeat_block(
+    state: State, effects: Effects, task: Task, block: Block, message: Message, receipt: StoredReceipt
+) -> None:
+    says_blocker = _given_blocker(message) is not None
+    if message.sender != task.assignee:
+        # Whoever was asked is stuck on the question too. If it only passes the question on, the assignee sleeps on.
+        note = replace(message, alarm=says_blocker or message.has_words)
+        if says_blocker:
+            _send(state, effects, task, "message", note, recipients(note, wake=note.to), receipt)
+        else:
+            _pass_on(state, effects, task, note, receipt)
+        return
+
+    has_it = {ping.agent for ping in block.pings} | {message.sender}
+    if new_readers := [agent for agent in message.to if agent not in has_it]:
+        blocks.note_asked(task, message)
+        audience = recipients(message, wake=new_readers)
+        block.pings += _send(state, effects, task, "blocked", message, audience, receipt)
+    elif not _adds_words(state, task, block, message):
+        _pass_on(state, effects, task, message, receipt)
+    elif says_blocker:  # the same question, with a remark
+        _pass_on(state, effects, task, replace(message, cc=(*message.cc, state.operator)), receipt)
+    else:  # this may be a new question that lacks its blocker
+        _pass_on(state, effects, task, replace(message, alarm=True), receipt)
+    blocks.add_name(task, block, message.id)
+    dead_letters.withdraw_refusals(state, effects, message.sender, task.id, distress_too=says_blocker)
+
+
+def _pass_on(state: State, effects: Effects, task: Task, message: Message, receipt: StoredReceipt) -> None:
     """Deliver the report as mail. The assignee's is a progress note, which is not worth a wake."""
+    assert message.report
     if message.sender == task.assignee:
-        to, muted = message.to or task.originator, message.priority != "high"
-    elif _answers_earlier_block(task, message, report):
-        to, muted = task.assignee, message.muted
+        to, muted = message.to or (task.originator,), message.priority != "high"
+    elif answers.is_late(task, message, message.report):
+        to, muted = (task.assignee,), message.muted
     else:
-        to, muted = message.to or task.assignee, message.muted
-    has_reader = to != message.sender or message.to is not None
-    note = replace(message, to=to if has_reader else None, muted=muted)
-
-    mail.check_room(state, effects, note)
-    blocker = _given_blocker(report)
-    content = pings.of_message(state.at, "message", note, task, task.state, blocker)
-    pings.send(effects, content, mail.readers(note), receipt)
-    history.append(state, task, "message", note, blocker)
+        to, muted = message.to or (task.assignee,), message.muted
+    if to == (message.sender,) and not message.to:
+        to = ()
+    note = mail.with_room(state, effects, replace(message, to=to, muted=muted), receipt)
+    _send(state, effects, task, "message", note, mail.readers(note), receipt)
 
 
-def _asks_someone_new(block: Block, message: Message) -> bool:
-    if message.to in (None, message.sender):
-        return False
-    return all(ping.agent != message.to for ping in block.pings)
+def _explain(state: State, task: Task, message: Message, report: Report, receipt: StoredReceipt) -> None:
+    """Tell a sender who meant to move the task that it did not."""
+    if message.sender == task.assignee:
+        return
+    if message.in_reply_to and answers.is_late(task, message, report):
+        receipt.warn(f"{answers.why_not_open(state, task, message.in_reply_to)} Your words went on as mail.")
+    elif report.state == "submitted" and report.expires_at is None:
+        receipt.warn(
+            f"Task {cite(task.id)} is already {task.assignee}'s, so this went on as mail; new work needs a new id."
+        )
 
 
-def _is_new_block(state: State, task: Task, message: Message, report: Report) -> bool:
+def _send(
+    state: State,
+    effects: Effects,
+    task: Task,
+    kind: Kind,
+    message: Message,
+    audience: Recipients,
+    receipt: StoredReceipt,
+) -> list[PingRef]:
+    given = _given_blocker(message)
+    if kind == "blocked":
+        content = pings.of_message(
+            state.at, kind, message, task, task.state, history.blocker_of(state, task.id, task.block)
+        )
+        pings.add_earlier(content, questions.described(questions.unanswered(task), history.reader(state, task.id)))
+    else:
+        content = pings.of_message(state.at, kind, message, task, task.state, given)
+    history.append(state, task, kind, message, given)
+    return pings.deliver(state, effects, content, message, audience, receipt)
+
+
+def _is_new_block(state: State, task: Task, report: Report) -> bool:
     """Whether a repeat of a waiting state says anything that the present blocker does not."""
-    if not (task.block and report.blocker and message.sender in (task.assignee, state.operator)):
+    if not (task.block and report.blocker):
         return False
     present = history.blocker_of(state, task.id, task.block)
     if present is None or (report.blocker.summary and report.blocker.requested_input):
@@ -84,13 +140,13 @@ def _is_new_block(state: State, task: Task, message: Message, report: Report) ->
     return any(value and value != getattr(present, field) for field, value in report.blocker)
 
 
-def _answers_earlier_block(task: Task, message: Message, report: Report) -> bool:
-    if report.state != "working" or message.in_reply_to not in task.earlier_blocks:
+def _adds_words(state: State, task: Task, block: Block, message: Message) -> bool:
+    if not message.has_words:
         return False
-    if task.state == "submitted" and message.sender == task.assignee:  # after a hand-over, the new assignee starts
-        return False
-    return not (task.block and message.in_reply_to in task.block.message_ids)
+    first = history.reader(state, task.id)(block.entry)
+    return first is None or (first.subject, first.body) != (message.subject, message.body)
 
 
-def _given_blocker(report: Report) -> Blocker | None:
-    return report.blocker if report.blocker and report.blocker.summary else None
+def _given_blocker(message: Message) -> Blocker | None:
+    blocker = message.report.blocker if message.report else None
+    return blocker if blocker and blocker.summary else None

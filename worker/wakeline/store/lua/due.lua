@@ -23,17 +23,26 @@ if soonest and soonest <= now then
   end
 
   local seen = {}
-  for _, index in ipairs({ 'wake-by', 'settled-at' }) do
+  local function add(agent)
+    if seen[agent] then return end
+    seen[agent] = true
+    if not (pcall(look_at, agent) or put_off_if_denied(agent)) then look_at(agent) end -- again, for its error
+  end
+  for _, index in ipairs(most_agents == '0' and {} or { 'wake-by', 'settled-at' }) do
+    -- However many agents are due, the operator does not wait behind them.
+    if operator and tonumber(redis.call('ZSCORE', PREFIX .. index, operator) or now + 1) <= now then add(operator) end
     for _, agent in ipairs(redis.call('ZRANGE', PREFIX .. index, '-inf', now, 'BYSCORE', 'LIMIT', 0, most_agents)) do
-      if not seen[agent] then
-        seen[agent] = true
-        if not (pcall(look_at, agent) or put_off_if_denied(agent)) then look_at(agent) end -- again, for its error
-      end
+      add(agent)
     end
   end
+end
+
+local maybe_held = paused_names()
+for _, agent in ipairs(redis.call('ZRANGE', PREFIX .. 'limited', now, '+inf', 'BYSCORE')) do
+  maybe_held[#maybe_held + 1] = agent
 end
 
 -- A load that considers no wakes runs ahead of a commit, which may be about to tell of the same failures.
 local failures = told ~= kept and most_agents ~= '0' and untold_failures(tonumber(told or 0), tonumber(kept or 0)) or {}
 
-return { now, last_id, soonest, timers, agents, renamed, failures, operator }
+return { now, last_id, soonest, timers, agents, maybe_held, renamed, failures, operator }

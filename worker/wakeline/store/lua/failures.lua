@@ -36,10 +36,11 @@ local function is_vital(key)
   return operator and (key == PREFIX .. 'wake:' .. operator or key == PREFIX .. 'lease:' .. operator)
 end
 
--- Takes the agents in the set `lost` out of a receipt's lists. `,["@` can only open such a list: within a JSON string
--- the quote would be escaped. Decoding would not do, because cjson writes an empty list back as an object.
+-- Takes the agents in the set `lost` out of a receipt's lists. `,["@` can only open a list, since within a JSON string
+-- the quote would be escaped, and only agents' names lack spaces and slashes.
+-- Decoding would not do, because cjson writes an empty list back as an object.
 local function without_agents(receipt, lost)
-  return (string.gsub(receipt, ',%[("@[^%]]*)%]', function(names)
+  return (string.gsub(receipt, ',%[("@[^%]%s\\/]*)%]', function(names)
     local left = {}
     for name in string.gmatch(names, '"([^"]+)"') do
       if not lost[name] then left[#left + 1] = '"' .. name .. '"' end

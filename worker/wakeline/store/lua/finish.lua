@@ -11,6 +11,7 @@ if #ARGV > 4 then redis.call('XDEL', PREFIX .. 'wake:' .. agent, unpack(ARGV, 5)
 local holder, held_until, ended = unpack(redis.call('HMGET', lease, 'token', 'until', 'ended'))
 if holder == token and tonumber(held_until) > now and not ended then
   redis.call('HSET', lease, 'ended', now, 'result', result)
+  redis.pcall('ZADD', PREFIX .. 'wake-by', 'LT', now, agent) -- the instruction may have to wait behind a backlog
   tell_worker(instruction)
 end
 return 1

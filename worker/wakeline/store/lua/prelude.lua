@@ -47,6 +47,15 @@ end
 local function paused_until(agent) return pause_time('', agent) end
 local function killed_at(agent) return pause_time(KILL, agent) end
 
+-- The agents under a pause, and '*'. A kill's time is never ahead of now, so it is left out.
+local function paused_names()
+  local fields, names = redis.call('HGETALL', PREFIX .. 'paused'), {}
+  for i = 1, #fields, 2 do
+    if tonumber(fields[i + 1]) > now then names[#names + 1] = fields[i] end
+  end
+  return names
+end
+
 -- Returns a queue entry's ping if it is a waking one. A quiet one is not worth decoding.
 local function waking_ping(entry)
   local json = entry[2][2]
@@ -70,11 +79,11 @@ end
 -- What the wake verdict needs: the facts that `store.agents.as_facts` reads, and the pacing record.
 local function agent_facts(agent)
   local queue, lease = PREFIX .. 'wake:' .. agent, PREFIX .. 'lease:' .. agent
-  local depth, waking_id, operator_mail = 0, false, 0
-  if type_of(queue) == 'stream' then
+  local depth, waking_id, operator_mail = 0, false, false
+  if redis.pcall('TYPE', queue)['ok'] == 'stream' then -- one that this user may not read counts as empty
     depth, waking_id = redis.call('XLEN', queue), oldest_waking_id(agent)
     local mail_id = redis.call('HGET', PREFIX .. 'operator-mail', agent)
-    if mail_id then operator_mail = #redis.call('XRANGE', queue, mail_id, mail_id) end
+    if mail_id and redis.call('XRANGE', queue, mail_id, mail_id)[1] then operator_mail = mail_id end
   end
   local facts = {
     agent,
@@ -85,6 +94,8 @@ local function agent_facts(agent)
     paused_until(agent),
     type_of(lease) == 'hash' and redis.call('HGETALL', lease) or {},
     redis.call('HEXISTS', PREFIX .. 'tickets', agent),
+    redis.call('HGET', PREFIX .. 'work', agent),
+    redis.call('HGET', PREFIX .. 'words', agent),
   }
   return { facts, redis.call('HGET', PREFIX .. 'pacing', agent) }
 end
@@ -98,7 +109,7 @@ local function next_due()
   return soonest
 end
 
--- An entry with no message: it makes a blocked worker look.
+-- An entry with no message: it makes an idle worker look.
 local function tell_worker(control)
   ensure_type(PREFIX .. 'intake', 'stream')
   redis.call('XADD', PREFIX .. 'intake', '*', 'wakeline:control', control)

@@ -12,11 +12,14 @@ end
 -- An oversized entry stays in Redis. The worker gets its start, and the places that may name a state.
 local function excerpt(value)
   if #value <= 16384 then return value end
-  local pieces, at = { string.sub(value, 1, 16384) }, 16000
-  while #pieces < 1000 do
-    at = string.find(value, 'state"', at + 1, true)
-    if not at then break end
-    pieces[#pieces + 1] = string.sub(value, at, at + 63)
+  local pieces = { string.sub(value, 1, 16384) }
+  for _, ending in ipairs({ 'tate"', 'tatus"' }) do -- `state`, `newState`, `status`; a pattern would be far slower
+    local at = 16000
+    for _ = 1, 500 do
+      at = string.find(value, ending, at + 1, true)
+      if not at then break end
+      pieces[#pieces + 1] = string.sub(value, at - 1, at + 63)
+    end
   end
   return table.concat(pieces, '\n')
 end

@@ -26,7 +26,7 @@ _ANY_TYPE = ("TYPE KEY", "RENAME KEY KEY:set-aside:0")
 _BY_TYPE = {
     "stream": ("XADD KEY * x x", "XDEL KEY 0-1", "XRANGE KEY - +", "XLEN KEY"),
     "hash": ("HSET KEY x x", "HDEL KEY x", "HGET KEY x", "HMGET KEY x"),
-    "zset": ("ZADD KEY 0 x", "ZREM KEY x", "ZRANGE KEY 0 0"),
+    "zset": ("ZADD KEY 0 x", "ZREM KEY x", "ZRANGE KEY 0 0", "ZSCORE KEY x"),
     "set": ("SADD KEY x", "SREM KEY x", "SMEMBERS KEY", "SMISMEMBER KEY x"),
 }
 
@@ -60,10 +60,13 @@ def _swarm_needs(keys: Keys) -> Iterator[_Need]:
     yield from _on(keys.table("tasks"), "HSCAN KEY 0")
     yield from _on(keys.table("pacing"), "HSCAN KEY 0")
     yield from _on(keys.counts, "HINCRBY KEY x 1")
+    yield from _on(keys.distress_repeats, "HINCRBY KEY x 1")
+    yield from _on(keys.limited, "ZREMRANGEBYSCORE KEY 0 0")
     yield from _on(keys.hour(0), "HINCRBY KEY x 1", "EXPIRE KEY 1")
     yield from _on(keys.set_aside, "SADD KEY x")
     yield from _on(keys.merging, "XRANGE KEY - +", "DEL KEY")
-    yield from _on(keys.receipt_prefix + ":any", "SET KEY x PX 1", "MGET KEY")
+    for prefix in keys.expiring.values():
+        yield from _on(prefix + ":any", "SET KEY x PX 1", "MGET KEY", "DEL KEY")
     yield from _on(keys.reply("any"), "RPUSH KEY x", "EXPIRE KEY 1")
     yield from _on(keys.prefix + "sent:any", "SET KEY x EX 1", "EXISTS KEY")
 

@@ -56,6 +56,13 @@ class Writes:
             self.spread("HSET", key, list(chain.from_iterable(kept.items())))
             self.spread("HDEL", key, gone)
 
+    def expiring(self, prefix: str, changes: Mapping[str, Any], lifetime: Milliseconds) -> None:
+        """Set one key for each name; None deletes it."""
+        if changes:
+            kept, gone = _split(changes)
+            self.spread("set_expiring", prefix, list(chain.from_iterable(kept.items())), lifetime)
+            self.calls("DEL", [(prefix + name,) for name in gone])
+
     def scores(self, key: str, changes: Mapping[str, Any], *flags: str) -> None:
         """Set members' scores; None removes one."""
         if changes:

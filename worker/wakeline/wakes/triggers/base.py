@@ -54,6 +54,7 @@ class EpisodeResult:
     error: str = ""  # a sentence for the operator, so it must hold no secret
     exit_code: int | None = None
     output: str = ""  # the end of what a command printed
+    timed_out: bool = False
 
 
 class Trigger(Protocol):

@@ -89,7 +89,7 @@ class CommandTrigger:
                 return EpisodeResult("stopped", request)
             if monotonic() > deadline:
                 _ask_to_exit(group, process)
-                return EpisodeResult("failed", f"It ran past {span(ms(timeout))}, its timeout.")
+                return EpisodeResult("failed", f"It ran past {span(ms(timeout))}, its timeout.", timed_out=True)
         return None
 
     def _result_of_exit(self, code: int) -> EpisodeResult:

@@ -75,7 +75,7 @@ class WebhookTrigger:
             ) as reply:
                 status = reply.status_code
         except httpx.TimeoutException:
-            return EpisodeResult("failed", f"{name} did not answer in time.")
+            return EpisodeResult("failed", f"{name} did not answer in time.", timed_out=True)
         except (httpx.ConnectError, httpx.InvalidURL) as error:
             return EpisodeResult("cannot-start", f"{name} cannot be reached: {error}")
         except httpx.HTTPError as error:

@@ -3,17 +3,17 @@
 import re
 from typing import Any, Literal
 
-from wakeline.rules.parse.decoding import Document, decode
+from wakeline.rules.parse.decoding import Document, json_body
 from wakeline.rules.parse.idle.wording import says_only_idle
 from wakeline.rules.parse.message import Message
 from wakeline.rules.parse.task import written_state
-from wakeline.rules.refusal import Refusal
 from wakeline_contracts.states import squeeze
 
 Signal = Literal[
     "mail",
     "noise",  # a signal with nothing else in it
-    "advert",  # idle talk with words in it
+    "advert",  # a signal with words in it, or a type or state that means idle
+    "wording",  # mail whose words say only that its sender is idle
     "trouble",  # a signal that reports a failure
 ]
 
@@ -33,6 +33,11 @@ def means_idle(value: Any) -> bool:
     return _IDLE_KEYWORD.fullmatch(_keyword(value)) is not None
 
 
+def has_signal_type(document: Document) -> bool:
+    """Whether the envelope calls itself a heartbeat, an idle notification or the like."""
+    return _keyword(document.get("type")) in _SIGNAL_TYPES or means_idle(document.get("type"))
+
+
 def classify(document: Document, message: Message) -> Signal:
     """Say what a message with no real task state is."""
     subject, body = message.subject.strip(), message.body.strip()
@@ -41,8 +46,8 @@ def classify(document: Document, message: Message) -> Signal:
 
     # A signal's keys may stand on the envelope, on its task, or in a body that is JSON.
     task = document.get("task")
-    json_body = _json_body(body) if body.startswith("{") else None
-    layers = [layer for layer in (document, task, json_body) if type(layer) is dict]
+    body_keys = json_body(body)
+    layers = [layer for layer in (document, task, body_keys) if type(layer) is dict]
     is_signal = False
     is_advert = type(task) is dict and written_state(task) is not None  # a state such as "idle"
     for layer in layers:
@@ -53,25 +58,18 @@ def classify(document: Document, message: Message) -> Signal:
     if (is_signal or is_advert) and any(map(_reports_trouble, layers)):
         return "trouble"
     if is_signal:
-        if json_body is not None:  # then the body's own keys say whether it has words
+        if body_keys is not None:  # then the body's own keys say whether it has words
             layers[0] = document | {"body": None}
         return "advert" if any(map(_has_free_text, layers)) else "noise"
     if is_advert:
         return "advert"
     if (subject or body) and _is_silence(body) and _is_silence(subject):
         return "noise"
-    return "advert" if says_only_idle(subject, body, message.sender) else "mail"
+    return "wording" if says_only_idle(subject, body, message.sender) else "mail"
 
 
 def _keyword(value: Any) -> str:
     return squeeze(value) if type(value) is str and len(value) <= _LONGEST_KEYWORD else ""
-
-
-def _json_body(body: str) -> Any:
-    try:
-        return decode(body.encode())
-    except Refusal:
-        return None
 
 
 def _is_silence(text: str) -> bool:
@@ -79,14 +77,9 @@ def _is_silence(text: str) -> bool:
 
 
 def _reports_trouble(layer: Document) -> bool:
-    reason = layer.get("failureReason")
-    if type(reason) is str:
-        reason = reason.strip()
-    return (
-        bool(reason)
-        or _keyword(layer.get("idleReason")) == "failed"
-        or _keyword(layer.get("completedStatus")) in ("blocked", "failed")
-    )
+    """A state-like key that names trouble is found before the filter runs. These keys say it by being there."""
+    values = (layer.get("failureReason"), layer.get("error"))
+    return any(value.strip() if type(value) is str else value for value in values)
 
 
 def _has_free_text(layer: Document) -> bool:

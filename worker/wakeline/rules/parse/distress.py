@@ -1,0 +1,61 @@
+"""Signs that a sender is stuck, outside the task's own state.
+
+Only structure counts: a key's value, a message's type, a tag that opens its subject. Prose is never guessed at, since
+most mail that mentions being blocked is about something else.
+"""
+
+import re
+from typing import Any
+
+from wakeline.rules.parse.decoding import Document, json_body
+from wakeline.rules.parse.spelling import squeezed
+from wakeline_contracts.states import DISTRESS, parse_state, squeeze
+
+_STATE_LIKE = re.compile(r"(?!expected|prior|prev|old|from|last)\w*(?:state|status)|idlereason|outcome|phase|type|kind")
+# Not states, but what agents write in their place.
+_TROUBLE = re.compile(
+    r"stuck|blocker|error(?:ed)?|fail(?:ure|ing)?|crashed"
+    r"|(?:needs?|awaiting|waiting(?:for|on)|requires)(?:user|human)?(?:input|help|auth|approval|permission)"
+    r"|\w*(?:permission|approval)request"
+)
+_WAITING = r"(?:blocked|blocker|stuck|(?:input|auth)[ _-]required)"
+_BLOCKED_SUBJECT = re.compile(
+    rf"""
+    (?: [^\w\[]*+ \[ [^\[\]]*+ \] )*?  [^\w\[]*+    # other tags, emoji and markup
+    (?: \[ \s*+ (?:task\ )? {_WAITING} \s*+ [\]:]   # [blocked]
+      | {_WAITING} [*_\s]*+ (?: [:\u2013\u2014!] | -\s | $ )  # BLOCKED:
+      | task \s++ (?:\S++\ (?:is\ )?)? blocked \b   # Task blocked, Task #12 is blocked
+    )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_LONGEST_OPENING = 200
+_LONGEST_KEYWORD = 64
+_RESULTS = frozenset({"artifacts", "history"})  # an A2A task's output and past, which say nothing of how it stands
+
+
+def has_blocked_subject(subject: str) -> bool:
+    return _BLOCKED_SUBJECT.match(subject, 0, _LONGEST_OPENING) is not None
+
+
+def key_in_body(body: str) -> str | None:
+    """Like `key_in`, for a body that is JSON."""
+    document = json_body(body)
+    return key_in(document) if document else None
+
+
+def key_in(node: Document | list[Any]) -> str | None:
+    """Return a state-like key, at any depth, whose value says that someone is stuck or has failed."""
+    for key, value in node.items() if type(node) is dict else enumerate(node):
+        if type(value) is str:
+            if type(key) is str and _is_trouble(value) and _STATE_LIKE.fullmatch(squeezed(key)):
+                return key
+        elif isinstance(value, dict | list) and key not in _RESULTS and (found := key_in(value)):
+            return found
+    return None
+
+
+def _is_trouble(value: str) -> bool:
+    if len(value) > _LONGEST_KEYWORD:
+        return False
+    return parse_state(value) in DISTRESS or _TROUBLE.fullmatch(squeeze(value)) is not None

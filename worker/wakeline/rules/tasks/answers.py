@@ -1,0 +1,59 @@
+"""An answer applies to exactly the question that was read, once."""
+
+from wakeline.rules.parse.message import Message, Report
+from wakeline.rules.parse.task import task_id_text
+from wakeline.rules.records import Task
+from wakeline.rules.refusal import Refusal
+from wakeline.rules.state import State
+from wakeline.rules.tasks import history, naming, questions
+from wakeline.text import cite
+from wakeline_contracts.blocker import Blocker
+
+
+def check_expected_block(state: State, task: Task, block_id: str) -> None:
+    if not (task.block and block_id in task.block.message_ids):
+        raise Refusal("stale-state", why_not_open(state, task, block_id), mendable=False)
+
+
+def is_late(task: Task, message: Message, report: Report) -> bool:
+    """Whether a report answers a block that is no longer the open one."""
+    if report.state != "working" or message.in_reply_to not in task.earlier_blocks:
+        return False
+    if task.state == "submitted" and message.sender == task.assignee:  # after a hand-over, the new assignee starts
+        return False
+    return not (task.block and message.in_reply_to in task.block.message_ids)
+
+
+def check(state: State, task: Task, message: Message, report: Report) -> None:
+    """Refuse an answer that names something other than the open question, or an option that it lacks."""
+    assert task.block
+    replied = message.in_reply_to
+    if replied and replied not in task.block.message_ids and message.sender != task.assignee:
+        # Naming the task itself names no question in particular, just as naming nothing does.
+        names_the_task = task_id_text(replied) == task.id or replied == naming.first_message_id(task)
+        if not names_the_task:
+            raise Refusal(
+                "stale-state",
+                f"`inReplyTo` is {cite(replied)}, but the open question of task {cite(task.id)} is "
+                f"{cite(task.block.message_ids[0])}; read it, and answer that.",
+            )
+    if report.option is not None:
+        check_option(history.blocker_of(state, task.id, task.block), report.option)
+
+
+def check_option(blocker: Blocker | None, option: int) -> None:
+    count = len(blocker.options) if blocker else 0
+    if not 1 <= option <= count:
+        offered = f"choose from 1 to {count}" if count else "no open question offers any"
+        raise Refusal("invalid-envelope", f"There is no option {option}: {offered}; or answer in words.")
+
+
+def choice(blocker: Blocker | None, message: Message, report: Report) -> str | None:
+    if blocker and report.option is not None:
+        return blocker.options[report.option - 1]
+    return questions.chosen_option(blocker, message.body or message.subject)
+
+
+def why_not_open(state: State, task: Task, block_id: str) -> str:
+    sentence, _ = questions.ending(task, block_id, history.reader(state, task.id))
+    return sentence

@@ -1,0 +1,98 @@
+"""Which task a message is about. Where that cannot be told for certain, a report is refused and moves nothing."""
+
+from wakeline.rules.delivery import receipts
+from wakeline.rules.parse.message import Message
+from wakeline.rules.parse.task import task_id_text
+from wakeline.rules.records import Task
+from wakeline.rules.refusal import Refusal
+from wakeline.rules.state import State
+from wakeline.text import cite
+from wakeline_contracts.limits import MAX_ID_CHARS
+
+
+def task_of_report(state: State, message: Message) -> str:
+    """Return the id of the task that a valid report moves or makes. Raises Refusal."""
+    assert message.report
+    if message.report.state == "submitted":  # new work never takes the task that it replies to
+        return message.task_id or message.default_task_id
+    if message.task_id and state.tasks.get(message.task_id):
+        return message.task_id
+
+    candidates = _candidates(state, message)
+    if len(candidates) > 1:
+        names = " and ".join(map(cite, sorted(candidates)[:2]))
+        written = cite(message.task_id or message.in_reply_to or "")
+        raise Refusal("ambiguous", f"{written} could mean the tasks {names}; give the one that you mean as `task.id`.")
+    if candidates:
+        return candidates.pop()
+    if message.report.state == "working" and message.in_reply_to and not _replies_to_mail(state, message.in_reply_to):
+        # It reads as an answer. Making a task of it would tell its sender that all is well.
+        named = f"no task {cite(message.task_id)}" if message.task_id else "no task for it"
+        raise Refusal("unknown-task", f"It answers {cite(message.in_reply_to)}, but there is {named}; check `task.id`.")
+    return message.task_id or message.default_task_id
+
+
+def task_mentioned(state: State, message: Message) -> str | None:
+    """Return the task that mail or a refused message is about, if that is plain."""
+    if message.task_id and len(message.task_id) <= MAX_ID_CHARS:
+        return message.task_id
+    if message.in_reply_to and len(candidates := _replied_tasks(state, message.in_reply_to, message.to)) == 1:
+        return candidates.pop()
+    return None
+
+
+def index(state: State, message_id: str, task_id: str) -> None:
+    """Let a message's id lead to its task for longer than its receipt does."""
+    state.message_tasks.put(message_id, (state.message_tasks.get(message_id) or set()) | {task_id})
+
+
+def unindex(state: State, message_id: str, task_id: str) -> None:
+    task_ids = state.message_tasks.get(message_id)
+    if task_ids:
+        task_ids.discard(task_id)
+        if not task_ids:
+            state.message_tasks.delete(message_id)
+
+
+def first_message_id(task: Task) -> str | None:
+    """Return the id of the message that a task is named after, if it was given no id of its own."""
+    sender, slash, message_id = task.id.partition("/")
+    return message_id if slash and sender.startswith("@") else None
+
+
+def is_named_after(task: Task, message_id: str, agent: str, operator: str) -> bool:
+    """Whether `agent` means this task by the id of its first message. Anyone else's use of that id is a new task."""
+    return first_message_id(task) == message_id and agent in (task.originator, task.assignee, operator, *task.asked)
+
+
+def _candidates(state: State, message: Message) -> set[str]:
+    if message.task_id:
+        found = set()
+        for task_id in state.message_tasks.get(message.task_id) or ():
+            task = state.tasks.get(task_id)
+            if task and is_named_after(task, message.task_id, message.sender, state.operator):
+                found.add(task_id)
+        return found
+    if message.in_reply_to:
+        return _replied_tasks(state, message.in_reply_to, message.to)
+    return set()
+
+
+def _replied_tasks(state: State, replied_id: str, to: tuple[str, ...]) -> set[str]:
+    """Return every task that a message with this id was about. If the reply's recipient sent one, only those count."""
+    indexed = {task.id: task for name in state.message_tasks.get(replied_id) or () if (task := state.tasks.get(name))}
+    found = set()
+    for agent in to:
+        found |= receipts.tasks_under(state, replied_id, agent)
+        found |= {task.id for task in indexed.values() if agent in (task.assignee, task.originator)}
+    if not found:
+        found = receipts.tasks_under(state, replied_id) | indexed.keys()
+    if not found and (task_id := task_id_text(replied_id)) and state.tasks.get(task_id):
+        found = {task_id}
+    return found
+
+
+def _replies_to_mail(state: State, replied_id: str) -> bool:
+    """Work may be asked for in plain mail, and its first report then makes the task."""
+    receipt = receipts.latest(state, replied_id)
+    return receipt is not None and receipt.task_id is None

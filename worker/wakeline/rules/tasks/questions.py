@@ -1,0 +1,96 @@
+"""A task's earlier questions: those still unanswered behind the present one, and what became of the rest.
+
+The functions that read take the task's history as a callable, so that the worker and the client say the same.
+"""
+
+from collections.abc import Callable, Iterable
+
+from wakeline.rules.records import Block, HistoryEntry, Question, Task
+from wakeline.text import cite, clip
+from wakeline_contracts.blocker import Blocker
+from wakeline_contracts.ping import EarlierQuestion
+
+History = Callable[[int], HistoryEntry | None]
+
+_REMEMBERED = 20
+_LONGEST_QUESTION = 2_000
+_LONGEST_ANSWER = 8_000
+
+
+def keep_open(task: Task, block: Block) -> None:
+    """Another question has come before this one was answered. Whoever answers that one sees both."""
+    task.questions = [*task.questions, Question(block.message_ids[0], block.entry)][-_REMEMBERED:]
+
+
+def settle(task: Task, block: Block, *, earlier_too: bool) -> None:
+    """Note that the task's next history entry is what ended the block."""
+    keep_open(task, block)
+    for question in task.questions if earlier_too else task.questions[-1:]:
+        if question.settled_by is None:
+            question.settled_by = task.entries
+
+
+def unanswered(task: Task) -> list[Question]:
+    return [question for question in task.questions if question.settled_by is None]
+
+
+def described(questions: Iterable[Question], history: History) -> list[EarlierQuestion]:
+    """Return the questions in words, each with its answer if it had one. The history has whatever is cut."""
+    found = []
+    for question in questions:
+        asking = history(question.entry)
+        if asking is None or asking.blocker is None:
+            continue
+        answer = answered_by = None
+        settling = None if question.settled_by is None else history(question.settled_by)
+        if settling and settling.kind == "resumed":
+            words = dict.fromkeys(filter(None, (settling.choice, settling.subject, settling.body)))
+            answer, answered_by = clip("\n".join(words), _LONGEST_ANSWER), settling.sender
+        found.append(
+            EarlierQuestion(
+                message_id=question.id,
+                origin=asking.sender,
+                blocker=_clipped(asking.blocker),
+                answer=answer,
+                answered_by=answered_by,
+            )
+        )
+    return found
+
+
+def ending(task: Task, block_id: str, history: History) -> tuple[str, str | None]:
+    """Say why a block is not the task's open question. Also returns who settled it, if that is known."""
+    name = f"The question {cite(block_id)} of task {cite(task.id)}"
+    question = next((question for question in reversed(task.questions) if question.id == block_id), None)
+    if question and question.settled_by is None:
+        return f"{name} has been joined by a newer one, and one answer settles both.", None
+    settling = history(question.settled_by) if question and question.settled_by is not None else None
+    now = "A newer question stands." if task.block else f"The task is {task.state}."
+    if settling is None:
+        return f"{name} is not open. {now}", None
+    match settling.kind:
+        case "resumed":
+            how = f"was answered by {settling.sender}"
+        case "assigned":
+            how = f"was withdrawn when {settling.sender} handed the task over"
+        case "blocked":
+            how = f"was replaced by {settling.sender}"
+        case _:
+            how = f"was withdrawn when {settling.sender} ended the task"
+    return f"{name} {how}. {now}", settling.sender
+
+
+def chosen_option(blocker: Blocker | None, text: str) -> str | None:
+    """Return the option that an answer's text is, but for letter case and outer spaces."""
+    if not (blocker and blocker.options):
+        return None
+    text = text.strip()
+    if text in blocker.options:
+        return text
+    alike = [option for option in blocker.options if option.casefold() == text.casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _clipped(blocker: Blocker) -> Blocker:
+    texts = {name: clip(value, _LONGEST_QUESTION) for name, value in blocker if type(value) is str}
+    return blocker.model_copy(update=texts | {"waiting_on": blocker.waiting_on[:_REMEMBERED]})
