@@ -43,7 +43,7 @@ class EarlierQuestion(Written):
     message_id: str
     origin: str = Field(alias="from")
     blocker: Blocker
-    answer: str | None = Field(description="Null if it is still open, or was withdrawn unanswered.")
+    answer: str | None = Field(description="Null if it had no answer before this ping's message.")
     answered_by: str | None
 
 

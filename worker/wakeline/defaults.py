@@ -59,7 +59,7 @@ LEASE = 15
 RETRIES = (5, 20, MINUTE, 3 * MINUTE)
 """The delays after failures in a row. The last one repeats."""
 TRY_LATER = MINUTE
-"""The delay after exit code 75 or status 429."""
+"""The first delay after exit code 75 or status 429. It doubles, up to HELD_RETRY."""
 HOLD_AFTER = 5
 """The failures in a row that hold an agent."""
 HELD_RETRY = HOUR

@@ -1,39 +1,12 @@
-"""When episodes may start. The tests play the trigger's part themselves, so no time passes but theirs."""
+"""When episodes may start."""
 
 import pytest
 
+from tests.episodes import claim, episode, notices, standing, urgent
 from tests.talk import add, assign, block, kinds, mail, move, pings, send
-from wakeline.digests import select
 from wakeline.engine.worker import Worker
 from wakeline.rules.records import Episode
 from wakeline.store import leases, meta
-
-
-def claim(swarm, agent="@builder", length=15_000):
-    return leases.claim(swarm.store, agent, length, "host")
-
-
-def episode(swarm, ending="succeeded", agent="@builder", says=(), **fields):
-    """Run one if it may start. Returns its attempt."""
-    if not (held := claim(swarm, agent)):
-        return None
-    handled = [ping.id for ping in select.collect(swarm.store, agent).pings if ending == "succeeded"]
-    send(swarm, *says)
-    leases.finish(swarm.store, held, Episode(held.started_at, held.attempt, "host", ending, **fields), handled)
-    swarm.advance(milliseconds=5)
-    return held.attempt
-
-
-def urgent(**keys):
-    return mail(priority="high", **keys)
-
-
-def notices(swarm):
-    return [ping["subject"] for ping in pings(swarm, "@operator")]
-
-
-def standing(swarm, agent="@builder"):
-    return swarm.operator_client().agents.explain(agent).standing
 
 
 def test_mail_waits_for_a_lull_but_not_for_ever(make_swarm):
@@ -135,7 +108,7 @@ def test_the_operator_is_never_held_or_spaced_out(swarm):
 @pytest.fixture
 def spaced(swarm):
     send(swarm, assign())
-    for _ in range(5):
+    for _ in range(6):  # the first has something new in it
         send(swarm, urgent())
         assert episode(swarm)
     assert notices(swarm) == []  # no wake has been withheld yet
@@ -149,7 +122,7 @@ def test_fruitless_episodes_are_spaced_out_ever_further_and_reported_once(spaced
         assert not claim(spaced)
         spaced.advance(seconds=5)
         assert episode(spaced, says=[urgent()])
-    assert notices(spaced) == ["@builder is being slowed down: 5 episodes in a row moved no task on"]
+    assert notices(spaced) == ["@builder is being slowed down: 6 episodes in a row moved no task on"]
 
 
 def test_the_operators_mail_passes_the_spacing_and_progress_ends_it(spaced):
@@ -215,6 +188,7 @@ def test_an_hours_rest_ends_the_spacing(spaced):
 def test_the_gap_between_episodes_stops_growing_at_its_maximum(make_swarm):
     swarm = make_swarm(timing={"space_after": 1, "spacing_max": 100})
     send(swarm, urgent())
+    episode(swarm, says=[urgent()])
     for _ in range(6):
         assert episode(swarm, says=[urgent()])
         swarm.advance(seconds=55)

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.rules.parse.test_idle_wording import EXAMPLE_SETS, examples
-from wakeline.rules.parse.acknowledgements import only_acknowledges, only_courtesy
+from wakeline.rules.parse.acknowledgements import only_acknowledges
+from wakeline.rules.parse.courtesy import only_courtesy
 from wakeline.rules.parse.idle.wording import says_only_thanks
 
 OWN_SET = "acknowledgements.jsonl"

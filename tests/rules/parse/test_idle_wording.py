@@ -73,7 +73,8 @@ def test_bare_thanks_is_recognised_in_subject_or_body(text: str) -> None:
 
 
 @pytest.mark.parametrize(
-    "text", ["OK", "yes", "sure", "sounds good", "LGTM", "👍", "no thanks", "ok thanks", "Got it?", "ack ❓"]
+    "text",
+    ["OK", "yes", "sure", "sounds good", "LGTM", "👍", "no thanks", "ok thanks", "Got it?", "ack ❓", "Thanks ❌"],
 )
 def test_a_possible_approval_or_question_is_not_thanks(text: str) -> None:
     assert not says_only_thanks("", text)

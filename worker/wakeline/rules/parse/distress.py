@@ -9,6 +9,7 @@ from typing import Any
 
 from wakeline.rules.parse.decoding import Document, json_body
 from wakeline.rules.parse.spelling import squeezed
+from wakeline.rules.parse.task import has_question
 from wakeline_contracts.states import DISTRESS, parse_state, squeeze
 
 _STATE_LIKE = re.compile(r"(?!expected|prior|prev|old|from|last)\w*(?:state|status)|idlereason|outcome|phase|type|kind")
@@ -45,11 +46,13 @@ def key_in_body(body: str) -> str | None:
 
 
 def key_in(node: Document | list[Any]) -> str | None:
-    """Return a state-like key, at any depth, whose value says that someone is stuck or has failed."""
+    """Return a state-like key, at any depth, whose value says that someone is stuck; or a stray `blocker`."""
     for key, value in node.items() if type(node) is dict else enumerate(node):
         if type(value) is str:
             if type(key) is str and _is_trouble(value) and _STATE_LIKE.fullmatch(squeezed(key)):
                 return key
+        elif key == "blocker" and type(value) is dict and has_question(value):
+            return key
         elif isinstance(value, dict | list) and key not in _RESULTS and (found := key_in(value)):
             return found
     return None

@@ -4,7 +4,7 @@ import re
 
 from xxhash import xxh3_64_hexdigest
 
-from wakeline.rules.parse.acknowledgements import only_courtesy
+from wakeline.rules.parse.courtesy import only_courtesy
 
 # What differs between two sendings of the same thing: the message's id, and the time in ISO 8601 or since 1970.
 _VOLATILE = re.compile(

@@ -49,7 +49,7 @@ class KnownKeys:
     def _find_resembled(self, spelling: str) -> str | None:
         if spelling in self._synonyms:
             return self._synonyms[spelling]
-        close = difflib.get_close_matches(spelling, self._by_spelling, n=1, cutoff=0.75)
+        close = difflib.get_close_matches(spelling, self._by_spelling, n=1, cutoff=0.8)
         # `messages` and `subjectLine` are other words, not slips of the finger.
         if close and abs(len(close[0]) - len(spelling)) <= 1:
             return self._by_spelling[close[0]]

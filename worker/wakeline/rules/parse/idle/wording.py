@@ -26,7 +26,6 @@ _ROLE_LABEL = re.compile(rf"^\W{{0,4}}{_ANY_ROLE.pattern}[:\]]", re.M)
 _WORD = re.compile(r"[^\W_]++")
 # Signs that negate, warn, ask or refer to something, without a word.
 _MEANINGFUL_SIGN = re.compile(r"[❌❎✖✗✘🚫⛔🛑⚠🚨🆘🔴🔥💥💀🐛👎❓❔¿⁉\uff1f≠]|~~|!=|!\w|#\d|\[ \]")
-_QUESTION_MARK = re.compile(r"[?❓❔¿⁉\uff1f]")
 _MENTION = re.compile(r"(?<!\w)@[\w-]++")
 _BEFORE_VALUE = re.compile(r"[:=|](?=[ *`]*+(?:\d|none|empty|clear|standby|nothing(?! \w)))")
 _BEFORE_KEY = re.compile(r" (?=\w++=)")
@@ -127,4 +126,5 @@ def says_only_thanks(subject: str, body: str) -> bool:
     if not _THANKS_WORDS.issuperset(text.encode("ascii", "replace").translate(_LETTERS_ONLY).split()):
         return False
     words = "".join(f"{word} " for word in _WORD.findall(text.lower()) if word != "and")
-    return bool(words) and not _QUESTION_MARK.search(text) and not _pattern(grammar.THANKS).sub("", words)
+    says_more = "?" in text or _MEANINGFUL_SIGN.search(text)
+    return bool(words) and not says_more and not _pattern(grammar.THANKS).sub("", words)
