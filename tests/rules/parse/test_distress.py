@@ -43,6 +43,7 @@ def test_a_misshapen_block_whose_meaning_is_plain_is_a_block(swarm, keys):
         {"state": "blocked", "body": "Help."},
         {"blocker": BLOCKER},
         {"result": {"task": {"id": "7", "status": {"state": "input-required"}}}},
+        {"to": "@lead", "body": {"status": "blocked"}},
         {"status": "failed", "error": "Help."},
         {"task": {"id": "7", "status": "stuck"}},
     ],

@@ -93,7 +93,8 @@ def _deliver(state: State, effects: Effects, valid: Valid, receipt: StoredReceip
     except Refusal as refusal:
         dead_letters.refuse(state, effects, valid, refusal, receipt)
         return
-    receipt.warnings += message.warnings
+    if message.warnings:
+        receipt.warnings += message.warnings
     for agent in message.to:
         if _may_be_misspelt(state, effects, agent):
             receipt.stranger = agent

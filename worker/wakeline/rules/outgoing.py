@@ -32,7 +32,7 @@ class Outgoing(Struct, rename={"origin": "from", "message_id": "messageId"}, omi
     extra: Raw
     task: OutgoingTask | None
     blocker: dict[str, Any] | None
-    earlier: list[dict[str, Any]] = []
+    earlier: list[dict[str, Any]] | None = None
     choice: str | UnsetType | None = UNSET  # a `resumed` ping has it even if it is null
     sender: str | None = None
     reason: str | None = None

@@ -70,7 +70,7 @@ class Task(Record):
     expires_at: Timestamp | None = None
     stamps: dict[str, Microstamp] | None = None  # each sender's last `status.timestamp`
     questions: list[Question] = []
-    former_assignees: list[str] = []
+    former_assignees: tuple[str, ...] = ()
 
 
 class HistoryEntry(Record):
@@ -106,13 +106,13 @@ class StoredReceipt(Record, omit_defaults=True):
     reason: Reason | None = None
     detail: str | None = None
     dead_letter_id: str | None = None
-    warnings: list[str] = []
-    held: list[str] = []
-    other_tasks: list[str] = []  # of earlier messages with this id; two are enough to make a reply ambiguous
-    own_other_tasks: list[str] = []  # likewise, of this sender's
+    warnings: tuple[str, ...] = ()
+    held: tuple[str, ...] = ()
+    other_tasks: tuple[str, ...] = ()  # of earlier messages with this id; two are enough to make a reply ambiguous
+    own_other_tasks: tuple[str, ...] = ()  # likewise, of this sender's
 
     def warn(self, sentence: str) -> None:
-        self.warnings.append(sentence)
+        self.warnings += (sentence,)
 
 
 class Said(Record):

@@ -134,7 +134,7 @@ class TaskTable(Table[Task]):
         self._before: dict[str, tuple[TaskState, str]] = {}
 
     def get(self, key: str) -> Task | None:
-        task = Table.get(self, key)
+        task = self._records.get(key) or Table.get(self, key)
         if task:
             self.touched[key] = task
         return task

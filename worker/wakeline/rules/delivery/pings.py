@@ -23,7 +23,9 @@ WAKING, QUIET = True, False
 
 def recipients(message: Message, *, wake: Iterable[str | None] = (), quiet: Iterable[str | None] = ()) -> Recipients:
     """Give each agent one ping at most, which wakes if any of its roles does. The sender is never woken."""
-    found = dict.fromkeys(message.cc, QUIET)
+    found = {}
+    for copied in message.cc:
+        found[copied] = QUIET
     for agent in quiet:
         if agent:
             found[agent] = QUIET
@@ -87,7 +89,7 @@ def notice(
 
 
 def add_earlier(content: Outgoing, questions: list[EarlierQuestion]) -> None:
-    content.earlier = [question.model_dump() for question in questions]
+    content.earlier = [question.model_dump() for question in questions] or None
 
 
 def deliver(

@@ -57,12 +57,16 @@ def tasks_under(state: State, message_id: str, sender: str | None = None) -> set
 def keep(state: State, message_id: str, receipt: StoredReceipt) -> None:
     key = latest_key(message_id)
     if displaced := state.receipts.get(key):
-        receipt.other_tasks = sorted(tasks_under(state, message_id) - {receipt.task_id})[:2]
-        receipt.own_other_tasks = sorted(tasks_under(state, message_id, receipt.sender) - {receipt.task_id})[:2]
+        receipt.other_tasks = _two_of(tasks_under(state, message_id) - {receipt.task_id})
+        receipt.own_other_tasks = _two_of(tasks_under(state, message_id, receipt.sender) - {receipt.task_id})
         state.receipts.put(sender_key(message_id, displaced.sender), displaced)
         if displaced.outcome == "delivered":
             state.receipts.put(content_key(message_id, displaced.fingerprint), displaced)
     state.receipts.put(key, receipt)
+
+
+def _two_of(task_ids: set[str]) -> tuple[str, ...]:
+    return tuple(sorted(task_ids)[:2])
 
 
 def _is_fresh(state: State, receipt: StoredReceipt) -> bool:

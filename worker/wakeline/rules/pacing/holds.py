@@ -30,5 +30,5 @@ def note_on(receipt: StoredReceipt, state: State, effects: Effects) -> None:
             lift = " So is everyone; `wakeline resume` lifts this."
         elif found.standing in ("paused", "retrying"):
             lift = f" `wakeline resume {agent}` lifts this."
-        receipt.held.append(agent)
+        receipt.held += (agent,)
         receipt.warn(f"{agent} has the ping, but is not woken yet. {found.why}{lift}")

@@ -13,6 +13,7 @@ _POLITE = (
     " i m ll we you re your my me it s that this is was a an the and for to of with at as all have like lot many be"
 )
 _POLITE_WORDS = frozenset({"", *_POLITE.split()})
+_OPENING_WORDS = _POLITE_WORDS | {"no", "take"}  # as in the idioms below
 # Names, and phrases whose words are content when they stand alone, as "No" and "Help" are.
 _NAME_OR_IDIOM = re.compile(
     r"@[\w-]+|(?<=, )[A-Z][a-z]+(?=[.!]|$)"
@@ -26,5 +27,8 @@ def only_courtesy(subject: str, body: str) -> bool:
     text = body if subject[:3].lower() == "re:" else f"{subject}\n{body}"
     if len(text) > LONGEST:
         return False
+    first_word = text.partition(" ")[0].strip().lower()
+    if first_word.isalpha() and first_word not in _OPENING_WORDS:  # nearly all content leaves here
+        return only_acknowledges(subject, body)
     words = _BETWEEN_WORDS.split(_NAME_OR_IDIOM.sub("", text).lower())
     return _POLITE_WORDS.issuperset(words) or only_acknowledges(subject, body)

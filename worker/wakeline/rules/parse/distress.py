@@ -49,7 +49,7 @@ def key_in(node: Document | list[Any]) -> str | None:
     """Return a state-like key, at any depth, whose value says that someone is stuck; or a stray `blocker`."""
     for key, value in node.items() if type(node) is dict else enumerate(node):
         if type(value) is str:
-            if type(key) is str and _is_trouble(value) and _STATE_LIKE.fullmatch(squeezed(key)):
+            if type(key) is str and _STATE_LIKE.fullmatch(squeezed(key)) and _is_trouble(value):
                 return key
         elif key == "blocker" and type(value) is dict and has_question(value):
             return key

@@ -49,6 +49,7 @@ def parse(entry: Entry, roster: Roster, *, is_reply: bool = False) -> Parsed:
         return submission
     control = submission.control
     message = Message(sender="", id=control.replay.intake_id if control.replay else entry.id)
+    document: Document = {}
     try:
         document = _decode(entry, submission, message, roster)
         is_regular = shapes.is_regular(document)
@@ -58,7 +59,7 @@ def parse(entry: Entry, roster: Roster, *, is_reply: bool = False) -> Parsed:
             document["from"] = control.sender
         _skim(document, submission, message, roster)
         if not (is_regular and message.has_state):
-            _look_for_distress(document, message)
+            _look_for_distress(document, message, is_regular=is_regular)
 
         checks.check_ids(message, document)
         if not (message.has_state or message.distress):
@@ -71,6 +72,8 @@ def parse(entry: Entry, roster: Roster, *, is_reply: bool = False) -> Parsed:
         _read_urgency(document, message, roster)
         return Valid(entry, submission, message, control.fingerprint or fingerprint(message))
     except Refusal as refusal:
+        if refusal.reason == "invalid-envelope" and distress.key_in(document):  # say, in a `body` that is an object
+            message.distress = True
         return Invalid(entry, submission, message, refusal.with_traceback(None))
     except Exception as bug:  # one bad entry must never stop those behind it
         message.distress = message.distress or decoding.names_distress(submission.raw)
@@ -138,11 +141,11 @@ def _skim_task(task: Document, message: Message) -> None:
     message.task_id = task_keys.written_task_id(task, message.body)
 
 
-def _look_for_distress(document: Document, message: Message) -> None:
+def _look_for_distress(document: Document, message: Message, *, is_regular: bool) -> None:
     """Find the signs of a stuck sender that stand outside the task's own state."""
     if message.distress:
         return
-    key = distress.key_in(document)
+    key = None if is_regular else distress.key_in(document)
     if not message.has_state:  # with a state, the body is a result or an answer, and the subject names the thread
         key = key or distress.key_in_body(message.body)
         if message.subject and distress.has_blocked_subject(message.subject):

@@ -1,5 +1,7 @@
 """A task's history: every message that had a state for it."""
 
+from collections.abc import Sequence
+
 from wakeline.rules.parse.message import Message
 from wakeline.rules.records import NO_EXTRA, Block, HistoryEntry, Question, Task, history_id
 from wakeline.rules.state import State
@@ -43,7 +45,7 @@ def blocker_of(state: State, task_id: str, block: Block | None) -> Blocker | Non
     return entry.blocker if entry else None
 
 
-def askers(state: State, task: Task, block: Block | None, earlier: list[Question]) -> list[str]:
+def askers(state: State, task: Task, block: Block | None, earlier: Sequence[Question]) -> list[str]:
     """Return who raised a block and the questions behind it. After an escalation, that is not only the assignee."""
     indexes = [question.entry for question in earlier] + ([block.entry] if block else [])
     entries = map(reader(state, task.id), indexes)

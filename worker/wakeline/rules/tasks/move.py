@@ -56,7 +56,7 @@ class Move(Struct, gc=False):
     receipt: StoredReceipt
     prior: TaskState | None  # None if the task is new
     ended_block: Block | None = None
-    open_questions: list[Question] = []  # those that were asked before `ended_block`, and never answered
+    open_questions: Sequence[Question] = ()  # those that were asked before `ended_block`, and never answered
 
 
 def handle_report(
@@ -76,7 +76,7 @@ def handle_report(
         dead_letters.withdraw_refusals(state, effects, message.sender, task_id, distress_too=report.state in DISTRESS)
         make_move(state, effects, row, Move(task, message, report, receipt, prior))
 
-    if report.expires_at not in (None, task.expires_at):
+    if report.expires_at is not None and report.expires_at != task.expires_at:
         if permissions.may_set_deadline(task, message.sender, state.operator):
             task.expires_at = report.expires_at
         else:
@@ -143,7 +143,7 @@ def _hand_over(state: State, effects: Effects, move: Move) -> None:
     """The new assignee gets every question and answer so far, since the answers are part of its brief."""
     task, message, former = move.task, move.message, move.task.assignee
     task.assignee = move.report.assignee or former
-    task.former_assignees = [*task.former_assignees, former][-_FORMER_ASSIGNEES_KEPT:]
+    task.former_assignees = (*task.former_assignees, former)[-_FORMER_ASSIGNEES_KEPT:]
     work.withdraw(effects, task)
 
     audience = recipients(message, wake=[task.assignee], quiet=[task.originator, former, *message.to])
@@ -188,7 +188,8 @@ def _answer(state: State, effects: Effects, move: Move) -> None:
     choice = answers.choice(question, message, move.report)
     if choice and not message.has_words:
         move.message = replace(message, body=choice)
-    if message.sender != task.assignee and move.report.stray_blocker == question:  # it only quotes the question
+    # Whoever answers may quote the question, and is not stuck on it.
+    if message.alarm and message.sender != task.assignee and move.report.stray_blocker == question:
         move.message = replace(move.message, alarm=False)
     replies.note_answer(state, task.assignee, message.sender)
 
@@ -314,6 +315,6 @@ def _new_task(state: State, task_id: str, message: Message, report: Report) -> T
     subject = clip(message.subject, _LONGEST_SUBJECT) or message.body[:80].partition("\n")[0]
     task = Task(task_id, report.state, message.sender, assignee or message.sender, subject, since=state.at)
     state.tasks.put(task_id, task)
-    if task_id == message.default_task_id:  # later reports may name it by this message's id alone
+    if message.task_id is None:  # later reports may name it by this message's id alone
         naming.index(state, message.id, task_id)
     return task

@@ -19,15 +19,16 @@ _LONGEST_ANSWER = 8_000
 
 def keep_open(task: Task, block: Block) -> None:
     """Another question has come before this one was answered. Whoever answers that one sees both."""
-    task.questions = [*task.questions, Question(block.message_ids[0], block.entry)][-_REMEMBERED:]
+    _add(task, Question(block.message_ids[0], block.entry))
 
 
 def settle(task: Task, block: Block, *, earlier_too: bool) -> None:
     """Note that the task's next history entry is what ended the block."""
-    keep_open(task, block)
-    for question in task.questions if earlier_too else task.questions[-1:]:
-        if question.settled_by is None:
-            question.settled_by = task.entries
+    if earlier_too:
+        for question in task.questions:
+            if question.settled_by is None:
+                question.settled_by = task.entries
+    _add(task, Question(block.message_ids[0], block.entry, settled_by=task.entries))
 
 
 def unanswered(task: Task) -> list[Question]:
@@ -89,6 +90,11 @@ def chosen_option(blocker: Blocker | None, text: str) -> str | None:
         return text
     alike = [option for option in blocker.options if option.casefold() == text.casefold()]
     return alike[0] if len(alike) == 1 else None
+
+
+def _add(task: Task, question: Question) -> None:
+    task.questions.append(question)
+    del task.questions[:-_REMEMBERED]
 
 
 def _clipped(blocker: Blocker) -> Blocker:

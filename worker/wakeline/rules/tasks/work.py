@@ -9,7 +9,8 @@ _REMEMBERED = 128
 
 
 def remember(task: Task, sent: list[PingRef]) -> None:
-    task.work_pings = (task.work_pings + sent)[-_REMEMBERED:]
+    task.work_pings += sent
+    del task.work_pings[:-_REMEMBERED]
 
 
 def withdraw(effects: Effects, task: Task) -> None:
