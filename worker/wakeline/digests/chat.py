@@ -5,17 +5,15 @@ import re
 from urllib.parse import urlencode
 
 from wakeline.digests.blocker import blocker_lines
-from wakeline.digests.prompt import headline, next_step, quote
+from wakeline.digests.prompt import earlier_lines, headline, may_be_alarm, next_step, quote
 from wakeline.text import clip, printable
 from wakeline_contracts.addresses import WORKER
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.digest import Digest
 from wakeline_contracts.ping import Ping
 
 _LONGEST_TITLE = 150
 _LONGEST_QUOTE = 1_000
-# These read as sentences under the headline, and a phone has little room.
-_FIELDS_WITHOUT_LABEL = ("summary", "requested_input")
+_ROOM_FOR_EARLIER = 2_000
 # Chat services read these as mentions and as links under another name.
 _CHAT_MARKUP = re.compile(
     r"""
@@ -47,10 +45,12 @@ def _paragraph(ping: Ping, console_url: str | None) -> str:
         lines.append(_inert(printable(ping.detail)))
     if words := _quotable_words(ping):
         lines.append(_inert(quote(words)))
-    if link := _console_link(ping, console_url):
-        lines.append(link)
-    elif step := next_step(ping):
+    lines += map(_inert, earlier_lines(ping, _ROOM_FOR_EARLIER))
+    link = _console_link(ping, console_url)
+    if (step := next_step(ping)) and (not link or may_be_alarm(ping)):  # the console has no box for a reply
         lines.append(_inert(step))
+    if link:
+        lines.append(link)
     return "\n".join(lines)
 
 
@@ -58,8 +58,6 @@ def _quotable_words(ping: Ping) -> str:
     """Return what the ping says, blocker first, with nothing said twice."""
     from_agent = ping.origin != WORKER
     passages = []
-    if ping.blocker:
-        passages += _blocker_passages(ping.blocker)
     if from_agent:  # the worker's subject is already the headline
         passages.append(ping.subject)
     passages.append(ping.body)
@@ -70,18 +68,13 @@ def _quotable_words(ping: Ping) -> str:
     elif from_agent and ping.extra:
         passages.append(json.dumps(ping.extra, ensure_ascii=False))
 
+    if ping.choice:
+        passages = [f"Chosen: {ping.choice}", *(passage for passage in passages if passage.strip() != ping.choice)]
+    if ping.blocker:
+        passages[:0] = [line.passage(_LONGEST_QUOTE) for line in blocker_lines(ping.blocker)]
+
     distinct = dict.fromkeys(passage.strip() for passage in passages)
     return "\n".join(passage for passage in distinct if passage)
-
-
-def _blocker_passages(blocker: Blocker) -> list[str]:
-    passages = []
-    for line in blocker_lines(blocker):
-        if line.field in _FIELDS_WITHOUT_LABEL:
-            passages.append(line.text)
-        else:
-            passages.append(f"{line.label}: {line.text}")
-    return passages
 
 
 def _console_link(ping: Ping, console_url: str | None) -> str | None:
