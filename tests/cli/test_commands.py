@@ -7,8 +7,8 @@ from secrets import token_hex
 import pytest
 
 from tests.processes import WAKELINE, environment, free_port, running, until
-from tests.talk import add, assign, block, dead, env_for, kinds, mail, move, reasons, wakeline
-from wakeline import Client
+from tests.talk import add, assign, block, dead, env_for, kinds, mail, move, pings, reasons, wakeline
+from wakeline import Client, Operator
 
 ESCAPES = "\x1b]0;owned\x07\x9b2J\r\u202e"
 
@@ -176,3 +176,59 @@ def test_the_demo_tells_its_story(backend):
     assert all(
         part in out for part in (backend, "> Name the region.", "(idle)", "(broadcast)", "> Deployed to eu-west-1.")
     )
+
+
+def test_options_are_offered_shown_and_chosen_by_number(live):
+    ask = ("block", "7", "--summary", "Stuck.", "--need")
+    wakeline(live, *ask, "Which account?", "--option", "ours", agent="@builder")
+    wakeline(live, *ask, "Which region?", "--option", "eu-west", "--option", "us-east", agent="@builder")
+    for command in (["blocked"], ["task", "7"]):
+        out = wakeline(live, *command).out
+        assert all(part in out for part in ("2. us-east", "from @builder, still open", "- ours", "--option NUMBER 7"))
+    assert [wakeline(live, "answer", "7", *flags).returncode for flags in ([], ["--option", "3"])] == [2, 2]
+    assert wakeline(live, "answer", "7", "--option", "2").returncode == 0
+    assert pings(live, "@builder")[-1]["choice"] == "us-east"
+    assert "The option chosen: us-east" in wakeline(live, "task", "7").out
+    late = wakeline(live, "answer", "7", "--option", "1")
+    assert late.returncode == 1 and "answered by @operator" in late.err
+
+
+def test_to_and_cc_can_be_repeated(live):
+    wakeline(live, "block", "7", "--summary", "a", "--need", "b", "--to", "@lead", "--to", "@qa", agent="@builder")
+    wakeline(
+        live, "send", "--to", "@lead", "--to", "@qa", "--cc", "@docs", "--cc", "@web", "--body", "Hold the release."
+    )
+    assert [kinds(live, agent) for agent in ("@lead", "@qa")] == [["blocked", "message"]] * 2
+    assert [kinds(live, agent) for agent in ("@docs", "@web")] == [["(message)"]] * 2
+
+
+@pytest.mark.parametrize("expires", ["4h", "2099-01-02T15:00Z"])
+def test_an_assignment_with_a_deadline_is_a_duplicate_when_it_is_run_again(live, expires):
+    command = ("assign", "7", "@builder", "Deploy it.", "--expires", expires, "--message-id", "a1")
+    assert [wakeline(live, *command).out.split()[0] for _ in range(2)] == ["delivered", "duplicate"]
+    assert Client(swarm=live).task(7).expires_at
+
+
+def test_no_receipt_says_that_it_woke_a_paused_agent(live):
+    Operator(swarm=live).agents.pause("@builder")
+    Client(swarm=live).send_many([mail(to="@all")])
+    replay = ("dead", "replay", dead(live)[0]["id"].decode(), "--to", "@builder")
+    note = ("send", "--from", "@lead", "--to", "@builder", "--body", "Hold the release.", "--message-id", "m1")
+    for command in (note, ("explain", "m1"), replay):
+        out = wakeline(live, *command).out
+        assert "woke nobody; held @builder" in out and "wakeline resume @builder" in out, command
+
+
+@pytest.mark.xfail(strict=True, reason="A dry run's snapshot does not know who is held.")
+def test_a_dry_run_does_not_say_that_it_would_wake_a_paused_agent(live):
+    Operator(swarm=live).agents.pause("@builder")
+    Client(swarm=live).send_many([mail(to="@all")])
+    out = wakeline(live, "dead", "replay", dead(live)[0]["id"].decode(), "--to", "@builder", "--dry-run").out
+    assert "woke nobody; held @builder" in out
+
+
+def test_repeated_refused_distress_is_counted_and_leaves_the_list_once_answered(live):
+    Client(swarm=live).send_many([move("@builder", "blocked", body="No region.")] * 3)
+    assert "sent 3 times" in wakeline(live, "blocked").out
+    wakeline(live, "answer", "7", "Use eu-west.")
+    assert wakeline(live, "blocked").out == "Nothing is blocked.\n"

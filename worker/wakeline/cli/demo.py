@@ -33,8 +33,8 @@ def tell() -> None:
         for result in qa.send_many(spam):
             say(indented(describe(result)))
 
-        _step("4. The operator answers. @builder is woken with its brief, its question and the answer.")
-        say(indented(describe(operator.answer("123", "Use eu-west-1."))))
+        _step("4. The operator chooses. @builder is woken with its brief, its question and the answer.")
+        say(indented(describe(operator.answer("123", option=1))))
 
         _step("5. @builder finishes, and @lead is woken with the result.")
         _read_inbox(lead)

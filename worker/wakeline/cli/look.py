@@ -77,7 +77,8 @@ def blocked(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: 
 
 def task(context: typer.Context, task_id: TaskId, limit: Limit = defaults.HISTORY_SHOWN, as_json: Json = False) -> None:
     """Show one task's story."""
-    found = open_client(context, None, wait=0).task(task_id, history=limit)
+    client = open_client(context, None, wait=0)
+    found = client.task(task_id, history=limit)
     if as_json:
         say_json(found)
         return
@@ -89,6 +90,9 @@ def task(context: typer.Context, task_id: TaskId, limit: Limit = defaults.HISTOR
         if index == 1 and found.omitted:
             say(f"\n… {found.omitted:,} more; raise --limit to see them")
         _say_history_item(item)
+    if found.block_id:
+        say()
+        _say_waiting(found, client.swarm.now)
 
 
 def status(context: typer.Context, as_json: Json = False) -> None:
@@ -149,7 +153,7 @@ def doctor(
 
 
 def _say_waiting(task: "TaskView", now: datetime) -> None:
-    from wakeline.digests.prompt import answer_command
+    from wakeline.digests.prompt import how_to_answer
 
     head = f"{one_line(task.id)}  {task.state} for {age(task.since, now)}  {task.assignee}"
     if task.asked:
@@ -157,7 +161,10 @@ def _say_waiting(task: "TaskView", now: datetime) -> None:
     say(head, bold=True)
     if task.blocker:
         _say_blocker(task.blocker, _EXCERPT_CHARS)
-    say(f"    {answer_command(task.id, task.block_id)}\n", colour="cyan")
+    for question in task.earlier:
+        say(f"    An earlier question from {question.origin}, still open:")
+        _say_blocker(question.blocker, _EXCERPT_CHARS, is_earlier=True)
+    say(indented(how_to_answer(task.id, task.block_id, task.blocker, len(task.earlier))) + "\n", colour="cyan")
 
 
 def _say_distress(distress: "DistressView", now: datetime) -> None:
@@ -167,6 +174,8 @@ def _say_distress(distress: "DistressView", now: datetime) -> None:
     head = f"{letter_id}  refused ({distress.reason}) {age(distress.at, now)} ago  {sender}"
     if distress.task_id:
         head += f", task {one_line(distress.task_id)}"
+    if distress.times > 1:
+        head += f", sent {distress.times:,} times"
     say(head, bold=True)
     say(indented(clip(distress.text, _EXCERPT_CHARS), "    > "))
     say(f"    {distress.detail}")
@@ -179,21 +188,25 @@ def _say_history_item(item: "HistoryItem") -> None:
     if item.to:
         head += f" → {item.to}"
     say(head, bold=True)
-    if text := f"{item.subject}\n{item.body}".strip():
+    if item.choice:
+        say(f"    The option chosen: {one_line(item.choice)}")
+    text = f"{item.subject}\n{item.body}".strip()
+    if text and text != item.choice:
         say(indented(text, "    > "))
     if item.blocker:
         _say_blocker(item.blocker, _WHOLE_CHARS)
 
 
-def _say_blocker(blocker: "Blocker", limit: int) -> None:
+def _say_blocker(blocker: "Blocker", limit: int, *, is_earlier: bool = False) -> None:
     from wakeline.digests.blocker import blocker_lines
 
-    lines = blocker_lines(blocker)
+    lines = blocker_lines(blocker, numbered=not is_earlier)
+    margin = " " * (8 if is_earlier else 4)
     width = max((len(line.label) for line in lines), default=0) + len(":")
     for line in lines:
-        label = f"    {line.label + ':':<{width}} "
+        label = f"{margin}{line.label + ':':<{width}} "
         # Further lines of the text stand under its first, where they cannot pass for a label.
-        say(label + indented(clip(line.text, limit), " " * len(label)).lstrip())
+        say(label + indented(line.clipped(limit), " " * len(label)).lstrip())
 
 
 def _status_rows(found: "Status") -> dict[str, str]:

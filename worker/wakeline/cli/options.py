@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Sender = Annotated[str | None, typer.Option("--from", "--as", help="Who speaks. Default: WAKELINE_AGENT.")]
 To = Annotated[str | None, typer.Option(help="One agent to address.")]
+ToSeveral = Annotated[list[str] | None, typer.Option("--to", help="An agent to address; repeat for up to 5.")]
 Wait = Annotated[float, typer.Option(min=0, help="Seconds to wait for the receipt; 0 does not wait.")]
 MessageId = Annotated[str | None, typer.Option(help="Makes it safe to run the command again.")]
 TaskId = Annotated[str, typer.Argument(metavar="ID", help="The task's id.")]
@@ -74,10 +75,17 @@ def past_time(swarm: "Swarm", text: str) -> datetime:
     return _iso_time(text) if length is None else swarm.now - length
 
 
-def future_time(swarm: "Swarm", text: str) -> datetime:
-    """Read a length of time from now, or an ISO 8601 time."""
+def deadline(text: str) -> datetime | timedelta:
+    """Read a length of time, or an ISO 8601 time. A length stays one, so that the same command is the same message."""
     length = _length(text)
-    return _iso_time(text) if length is None else swarm.now + length
+    return _iso_time(text) if length is None else length
+
+
+def addresses(names: list[str] | None) -> str | list[str] | None:
+    """Return a repeatable flag as an envelope's key, in which one address stands alone."""
+    if not names:
+        return None
+    return names[0] if len(names) == 1 else names
 
 
 def _length(text: str) -> timedelta | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from wakeline.digests.receipt import really_woken
 from wakeline.text import one_line, printable
 from wakeline.timestamps import iso, ms, span
 
@@ -66,7 +67,9 @@ def describe(result: "Result") -> str:
     facts = []
     if result.task_id:
         facts.append(f"task {one_line(result.task_id)}")
-    facts.append(f"woke {', '.join(result.woken) or 'nobody'}")
+    facts.append(f"woke {really_woken(result)}")
+    if result.held:
+        facts.append(f"held {', '.join(result.held)}")
     if quiet := [agent for agent in result.pinged if agent not in result.woken]:
         facts.append(f"told {', '.join(quiet)} quietly")
     if result.warning:

@@ -11,7 +11,7 @@ import typer
 
 from wakeline import defaults
 from wakeline.cli.exits import exit_unless_done
-from wakeline.cli.options import Json, MessageId, Sender, To, Wait, open_client
+from wakeline.cli.options import Json, MessageId, Sender, ToSeveral, Wait, addresses, open_client
 from wakeline.cli.output import describe, say, say_result
 from wakeline.errors import Unreachable, UsageError
 
@@ -25,7 +25,8 @@ _LONG_FILE = 256 * 1024
 def send(
     context: typer.Context,
     file: Annotated[Path | None, typer.Argument(help="JSON, a JSON array or JSON Lines; - is standard input.")] = None,
-    to: To = None,
+    to: ToSeveral = None,
+    cc: Annotated[list[str] | None, typer.Option(help="An agent to give a quiet copy; repeat for more.")] = None,
     subject: Annotated[str | None, typer.Option(help="One line.")] = None,
     body: Annotated[str | None, typer.Option(help="The text.")] = None,
     priority: Annotated[str | None, typer.Option(help="low, normal or high.")] = None,
@@ -45,7 +46,8 @@ def send(
     Example: `wakeline send backlog.jsonl`
     """
     flags: dict[str, Any] = {
-        "to": to,
+        "to": addresses(to),
+        "cc": addresses(cc),
         "subject": subject,
         "body": body,
         "priority": priority,

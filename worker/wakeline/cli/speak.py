@@ -7,8 +7,8 @@ import typer
 
 from wakeline import defaults
 from wakeline.cli.exits import exit_unless_done
-from wakeline.cli.options import Json, MessageId, Sender, TaskId, To, Wait, future_time, open_client
-from wakeline.cli.output import iso_time, say_result
+from wakeline.cli.options import Json, MessageId, Sender, TaskId, To, ToSeveral, Wait, addresses, deadline, open_client
+from wakeline.cli.output import say_result
 from wakeline.errors import Refused, UsageError
 
 if TYPE_CHECKING:
@@ -36,9 +36,9 @@ def assign(
     Example: `wakeline assign 123 @builder "Deploy the billing service." --expires 4h`
     """
     client = open_client(context, sender, wait)
-    deadline = iso_time(future_time(client.swarm, expires)) if expires else None
+    expires_at = deadline(expires) if expires else None
     keys = {"subject": subject, "priority": priority, "messageId": message_id}
-    _make_move(lambda: client.assign(task_id, to, brief, expires_at=deadline, **keys), wait, as_json)
+    _make_move(lambda: client.assign(task_id, to, brief, expires_at=expires_at, **keys), wait, as_json)
 
 
 def start(
@@ -64,7 +64,10 @@ def block(
     task_id: TaskId,
     summary: Annotated[str, typer.Option(help="What is wrong.")] = "",
     need: Annotated[str, typer.Option("--need", "--requested-input", help="Exactly what would unblock it.")] = "",
-    to: To = None,
+    options: Annotated[
+        list[str] | None, typer.Option("--option", help="A short answer to choose; repeat for up to 10.")
+    ] = None,
+    to: ToSeveral = None,
     waiting_on: Annotated[list[str] | None, typer.Option(help="A task that it waits for; repeat for more.")] = None,
     retry: Annotated[str | None, typer.Option(help="When to retry or give up.")] = None,
     link: Annotated[str | None, typer.Option(help="Where to look.")] = None,
@@ -74,9 +77,11 @@ def block(
     wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
-    """Say that you are stuck. It wakes the operator, and the agent in --to.
+    """Say that you are stuck. It wakes the operator, and the agents in --to.
 
     Example: `wakeline block 123 --summary "The region is not stated." --need "Name the region." --to @lead`
+
+    Example: `wakeline block 123 --summary "Two regions fit." --need "Which?" --option eu-west-1 --option us-east-1`
     """
     # The two texts are not required here: a block said badly is refused by the worker, which tells the operator.
     client = open_client(context, sender, wait, default=None)
@@ -87,11 +92,12 @@ def block(
             task_id,
             summary,
             need,
+            options=options or (),
             state=state,
             retry=retry,
             artifact_link=link,
             waiting_on=waiting_on or (),
-            to=to,
+            to=addresses(to),
             messageId=message_id,
         ),
         wait,
@@ -102,9 +108,10 @@ def block(
 def answer(
     context: typer.Context,
     task_id: Annotated[str, typer.Argument(metavar="ID", help="The task's id, or that of refused distress.")],
-    text: Annotated[str, typer.Argument(help="The answer.")],
+    text: Annotated[str, typer.Argument(help="The answer. With --option it is a remark, and may be left out.")] = "",
+    option: Annotated[int | None, typer.Option(help="The number of the option to choose, from 1.")] = None,
     block_id: Annotated[
-        str | None, typer.Option("--block", help="The block that you read. If a newer one stands, it stays open.")
+        str | None, typer.Option("--block", help="The block that you read. If it is no longer open, nothing is sent.")
     ] = None,
     message_id: MessageId = None,
     sender: Sender = None,
@@ -113,10 +120,12 @@ def answer(
 ) -> None:
     """Answer a block, which wakes the blocked agent.
 
-    Example: `wakeline answer 123 "Use eu-west-1."`
+    Example: `wakeline answer 123 "Use eu-west-1."`, or `wakeline answer 123 --option 2`
     """
     client = open_client(context, sender, wait)
-    _make_move(lambda: client.answer(task_id, text, block_id=block_id, messageId=message_id), wait, as_json)
+    _make_move(
+        lambda: client.answer(task_id, text, option=option, block_id=block_id, messageId=message_id), wait, as_json
+    )
 
 
 def done(

@@ -11,10 +11,14 @@ def act() -> None:
     with Path(os.environ["WAKELINE_OUTBOX"]).open("a", encoding="utf-8") as outbox:
         for ping in digest["pings"]:
             if ping["kind"] == "assigned":
-                blocker = {"summary": "The target region is not stated.", "requestedInput": "Name the region."}
+                blocker = {
+                    "summary": "The target region is not stated.",
+                    "requestedInput": "Name the region.",
+                    "options": ["eu-west-1", "us-east-1"],
+                }
                 report = {"task": {"id": ping["task"]["id"], "state": "input-required", "blocker": blocker}}
             elif ping["kind"] == "resumed":
-                result = f"Deployed to {ping['body'].split()[-1]}"
+                result = f"Deployed to {ping['choice']}."
                 report = {"body": result, "task": {"id": ping["task"]["id"], "state": "completed"}}
             else:
                 continue
