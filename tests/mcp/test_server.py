@@ -7,8 +7,8 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.processes import WAKELINE
-from tests.talk import BLOCKER, env_for, kinds, pings
-from wakeline import Client
+from tests.talk import BLOCKER, assign, block, env_for, kinds, move, pings
+from wakeline import Client, Operator
 from wakeline.mcp.tools import TOOLS
 from wakeline_contracts.blocker import BlockerReport
 
@@ -64,10 +64,61 @@ def test_the_tools_offer_every_key_of_a_blocker_each_with_one_type():
 
 
 def test_a_blockers_keys_are_taken_from_the_top_level_too(site):
-    async def report():
-        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {site.token('@builder')}"}, timeout=30)
-        async with http, mcp.Client(streamable_http_client(f"{site.url}/mcp", http_client=http)) as client:
-            return await client.call_tool("transition_task", {"taskId": 7, "newState": "blocked"} | BLOCKER)
-
-    assert not asyncio.run(report()).is_error
+    assert not call(site, "@builder", "transition_task", taskId=7, newState="blocked", **BLOCKER).is_error
     assert pings(site.live, "@operator")[0]["blocker"]["requestedInput"] == "Name the region."
+
+
+def call(site, agent, tool, **arguments):
+    async def once():
+        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {site.token(agent)}"}, timeout=30)
+        async with http, mcp.Client(streamable_http_client(f"{site.url}/mcp", http_client=http)) as client:
+            return await client.call_tool(tool, arguments)
+
+    return asyncio.run(once())
+
+
+def answer(site, agent="@lead", **arguments):
+    return call(site, agent, "transition_task", taskId=7, newState="working", **arguments)
+
+
+def test_options_are_offered_and_chosen(site):
+    blocker = BLOCKER | {"options": ["eu-west", "us-east"]}
+    call(site, "@builder", "transition_task", taskId=7, newState="blocked", blocker=blocker, to="@lead")
+    assert "> 2. us-east" in call(site, "@lead", "list_messages").content[0].text
+    assert all(answer(site, **bad).is_error for bad in ({"option": 3}, {"option": "two"}, {"body": {}}, {}))
+    assert not answer(site, option="2", inReplyTo="7", task_id=7).is_error
+    assert pings(site.live, "@builder")[-1]["choice"] == "us-east"
+
+
+def test_a_late_answer_is_not_sent_and_says_who_settled_the_question(site):
+    sender = Client(swarm=site.live)
+    sender.send_many([block(to="@lead", messageId="b1"), move("@operator", "working", body="Use eu-west.")])
+    sender.send_many([move("@builder", "working", body=f"Step {number} is done.") for number in range(12)])
+    late = [
+        answer(site, body="Yes."),
+        call(site, "@lead", "add_message", body="Yes.", task={"id": 7, "state": "working"}),
+    ]
+    sender.send(block(to="@lead", blocker={"requestedInput": "May I delete the database?"}))
+    late.append(answer(site, body="Yes.", inReplyTo="b1"))
+    assert all(result.is_error and "answered by @operator" in result.content[0].text for result in late)
+    assert kinds(site.live, "@builder") == ["resumed", "(blocked)"]
+
+
+def test_a_stranger_learns_nothing_of_who_answered(site):
+    Client(swarm=site.live).send_many([block(to="@lead"), move("@lead", "working", body="Use eu-west.")])
+    text = answer(site, "@qa", body="Yes.").content[0].text
+    assert "not-permitted" in text and "@lead" not in text
+
+
+def test_working_is_no_answer_from_the_assignee_or_on_a_task_that_never_blocked(site):
+    Client(swarm=site.live).send_many([assign(), move("@builder", "working")])
+    assert not answer(site, body="Mind the quota.").is_error
+    Client(swarm=site.live).send(block())
+    assert [answer(site, "@builder").is_error for _ in range(2)] == [False, False]
+
+
+def test_a_receipt_does_not_say_that_it_woke_a_paused_agent(site):
+    Operator(swarm=site.live).agents.pause("@qa")
+    result = call(site, "@lead", "add_message", to="@qa", body="Retry the tests.")
+    assert "Woke nobody. @qa has the ping, but is not woken yet." in result.content[0].text
+    assert result.structured_content["held"] == ["@qa"]

@@ -155,3 +155,17 @@ def test_an_a2a_push_past_the_rate_is_delayed_where_another_request_is_refused(m
     builder = make_site(http_rate=1).caller("@builder")
     until(lambda: builder.get("/v1/inbox").status_code == 429, every=0)
     assert builder.post("/v1/a2a", json={"id": "t", "status": {"state": "working"}}).status_code == 200
+
+
+def test_an_answer_that_could_mean_two_tasks_is_a_conflict(site):
+    Client(swarm=site.live).send_many([block(name, to="@lead", messageId="same") for name in "78"])
+    reply = site.caller("@lead").post("/v1/messages", json={"inReplyTo": "same", "task": {"state": "working"}})
+    assert (reply.status_code, reply.json()["reason"]) == (409, "ambiguous")
+
+
+def test_the_openapi_description_has_options_and_the_keys_of_an_answer(site):
+    described = site.caller("@lead").get("/openapi.json").json()
+    sent = str(described["paths"]["/v1/messages"]["post"]["requestBody"])
+    assert all(f"'{key}'" in sent for key in ("options", "option", "expectedBlock"))
+    schemas = described["components"]["schemas"]
+    assert "options" in schemas["Blocker"]["properties"] and "held" in schemas["Receipt"]["properties"]

@@ -120,3 +120,33 @@ def test_the_cookie_alone_changes_nothing_and_sign_in_redirects_only_within_the_
         assert caller.post(path, data={"csrf": "guess", "task": "7", "letter": "1-1"}).status_code == 403
     assert caller.post("/v1/messages", json=mail(None)).status_code == 401
     assert Operator(swarm=site.live).stats.status().paused == []
+
+
+def test_options_and_earlier_questions_show_and_typing_an_option_chooses_it(site, page):
+    send(site, block(), block(blocker={"requestedInput": "Which account?", "options": [SCRIPT, "Theirs"]}))
+    for path in ("/", "/task?id=7"):
+        page.goto(path)
+        expect(page.locator("article .options")).to_have_text(f"1. {SCRIPT}\n2. Theirs")
+        expect(page.locator("article .earlier")).to_contain_text("Name the region.")
+    page.get_by_label("Answer @builder").fill("theirs")
+    page.get_by_role("button", name="Answer").click()
+    expect(page.get_by_text("Chose Theirs")).to_be_visible()
+    assert pings(site.live, "@builder")[-1]["choice"] == "Theirs"
+
+
+def test_an_answer_that_comes_second_says_once_that_it_was_not_sent_and_who_was_first(site, page):
+    send(site, block(to="@lead"))
+    page.get_by_label("Answer @builder").fill("Use us-east.")
+    send(site, move("@lead", "working", body="Use eu-west."))
+    page.get_by_role("button", name="Answer").click()
+    assert page.get_by_text("was answered by @lead").text_content().lower().count("not sent") == 1
+    assert kinds(site.live, "@builder") == ["resumed"]
+
+
+def test_an_answer_to_a_paused_agent_does_not_say_that_it_woke_it(site, page):
+    Operator(swarm=site.live).agents.pause("@builder")
+    send(site, block(), *[move("@qa", "blocked", task={"id": "8"})] * 2)
+    expect(page.get_by_text("sent 2 times")).to_be_visible()
+    page.get_by_label("Answer @builder").fill("Use eu-west.")
+    page.get_by_role("button", name="Answer").first.click()
+    expect(page.get_by_text("Answered. Woke nobody. @builder has the ping, but is not woken yet.")).to_be_visible()

@@ -1,4 +1,4 @@
-"""Runs the tools. Arguments go to the worker unchecked, so that even a badly formed block is heard."""
+"""Runs the tools. All but answers go to the worker unchecked, so that even a badly formed block is heard."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from importlib.metadata import version
@@ -10,10 +10,12 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel
 
-from wakeline.client.aio import AsyncClient
+from wakeline.client.aio import AsyncClient, in_thread
 from wakeline.client.envelopes import read_task_id
 from wakeline.digests import prompt
+from wakeline.digests.receipt import wake_sentences
 from wakeline.errors import Refused, UsageError, WakelineError
+from wakeline.mcp.answers import send_or_answer
 from wakeline.mcp.tools import INSTRUCTIONS, TOOLS
 from wakeline.text import cite
 from wakeline_contracts.blocker import BLOCKER_KEYS
@@ -22,7 +24,7 @@ Arguments = dict[str, Any]
 Context = ServerRequestContext[Any]
 
 _HISTORY_SHOWN = 10
-_TASK_KEYS = ("blocker", "expectedCurrentState", "assignee")
+_TASK_KEYS = ("blocker", "expectedCurrentState", "expectedBlock", "assignee", "option")
 
 
 def build(client_for: Callable[[Context], AsyncClient]) -> Server[Any]:
@@ -63,9 +65,11 @@ def serve_stdio(client: AsyncClient) -> None:
 
 async def _add_message(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
     arguments.pop("from", None)
-    result = await client.send(arguments)
+    result = await in_thread(send_or_answer, client.blocking, arguments)
     if result.outcome == "queued":
         return _reply(result, "Queued. No worker has answered yet, but it is not lost: do not send it again.")
+    if result.held:  # as JSON, it would list them under `woken`
+        return _reply(result, f"Delivered as {cite(result.message_id)}. {wake_sentences(result)}")
     return _reply(result)
 
 

@@ -16,6 +16,7 @@ _STATE = {"type": "string", "description": ", ".join(state for state in STATES i
 # Where a model needs other words than the contract's. None: the key's name says enough.
 _BLOCKER_HINTS = {
     "requestedInput": "Exactly what would unblock you.",
+    "options": "Up to 10 short answers; offer them if you can.",
     "retry": None,
     "artifactLink": None,
     "waitingOn": "Task ids; you are woken when all have ended.",
@@ -78,13 +79,14 @@ TOOLS = [
         "transition_task",
         "Move a task. As soon as you cannot go on without input, access or other work, report input-required, "
         "auth-required or blocked with a blocker, then stop: that wakes the operator and `to`. "
-        "To answer a block, move it to working with the answer in body and the block's message id in inReplyTo.",
+        "To answer a block, move it to working with body or option, and the block's message id in inReplyTo.",
         ["taskId", "newState"],
         taskId=_ID,
         newState=_STATE,
         expectedCurrentState=_TEXT | {"description": "Refuse unless the task is in this state."},
         blocker=_BLOCKER,
         body=_TEXT | {"description": "The result or the answer."},
+        option={"type": "integer", "description": "The option you choose, from 1."},
         to=_TEXT,
         inReplyTo=_TEXT,
     ),

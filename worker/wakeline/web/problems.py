@@ -18,6 +18,7 @@ _STATUS: dict[Reason | None, int] = {
     "not-permitted": 403,
     "unknown-sender": 403,
     "unknown-task": 404,
+    "ambiguous": 409,
     "stale-state": 409,
     "illegal-transition": 409,
     "too-large": 413,

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 
-from wakeline.errors import NotFound, Refused, UsageError
+from wakeline.digests.receipt import wake_sentences
+from wakeline.errors import NotFound, Refused, Settled, UsageError
 from wakeline.web.caller import client_of, operator_of
 from wakeline.web.console.pages import check_form, go_to, render
 
@@ -20,13 +21,13 @@ def answer(request: Request, task: Field, text: Field = "", block: Field = "", b
     client = client_of(request).blocking
     try:
         result = client.answer(task, text.replace("\r\n", "\n"), block_id=block or None)
+    except Settled as error:  # it says itself that nothing was sent
+        return go_to(back, str(error))
     except (NotFound, Refused, UsageError) as error:
         return go_to(back, f"Not sent. {error}")
     if result.outcome == "queued":
         return go_to(back, _QUEUED)
-    if block and client.task(task, history=1).block_id not in (None, block):
-        return go_to(back, "A newer question stands. Your words were passed on as a message.")
-    return go_to(back, f"Answered. Woke {', '.join(result.woken) or 'nobody'}.")
+    return go_to(back, f"Answered. {wake_sentences(result)}")
 
 
 @router.post("/dead/replay")
@@ -41,7 +42,7 @@ def replay(request: Request, letter: Field, envelope: Field = "") -> Response:
     if result.outcome == "dead-lettered":
         error = f"Refused again ({result.reason}): {result.detail}"
         return render(request, "letter", 422, letter=dead_letters.show(letter), draft=envelope, error=error)
-    return go_to("/dead", f"Replayed: {result.outcome}.")
+    return go_to("/dead", f"Replayed: {result.outcome}. {wake_sentences(result)}")
 
 
 @router.post("/dead/discard")
