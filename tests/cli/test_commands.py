@@ -219,7 +219,6 @@ def test_no_receipt_says_that_it_woke_a_paused_agent(live):
         assert "woke nobody; held @builder" in out and "wakeline resume @builder" in out, command
 
 
-@pytest.mark.xfail(strict=True, reason="A dry run's snapshot does not know who is held.")
 def test_a_dry_run_does_not_say_that_it_would_wake_a_paused_agent(live):
     Operator(swarm=live).agents.pause("@builder")
     Client(swarm=live).send_many([mail(to="@all")])

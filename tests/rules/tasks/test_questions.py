@@ -254,3 +254,16 @@ def test_a_reply_to_the_blocked_agents_mail_about_its_task_answers_the_block(swa
     send(swarm, assign(), block(), mail("@builder", "@lead", task={"id": 7}, messageId="more"))
     send(swarm, move("@lead", "working", inReplyTo="more"))
     assert task(swarm).state == "working"
+
+
+def test_a_callers_own_failed_condition_is_a_refusal_and_not_a_settled_question(swarm):
+    send(swarm, block())
+    with pytest.raises(Refused, match="not blocked"):
+        swarm.operator_client().answer(7, "Yes", task={"expectedState": "blocked"})
+
+
+def test_refused_distress_is_answered_once(swarm):
+    letter_id = swarm.client("@builder").send_many([move("@builder", "blocked")])[0].dead_letter_id
+    swarm.operator_client().answer(letter_id, "Try again.")
+    with pytest.raises(Settled):
+        swarm.operator_client().answer(letter_id, "Try again.")

@@ -10,7 +10,7 @@ from wakeline.client.envelopes import intent_fingerprint, prepare, read_task_id,
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import Result, TaskView, as_receipt, as_result
 from wakeline.digests import select
-from wakeline.errors import NotFound, Refused, Settled, Unreachable, UsageError
+from wakeline.errors import NotFound, Refused, Unreachable, UsageError
 from wakeline.rules.delivery.receipts import duplicate_of
 from wakeline.rules.inputs import Control
 from wakeline.rules.parse.task import id_text
@@ -200,21 +200,16 @@ class Client:
             raise UsageError("The answer is empty; say what the blocked agent should do, or choose an option.")
         store, block_id = self.swarm.store, block_id or None
 
+        sent: dict[str, Any] = {}
+
         def build() -> dict[str, Any]:
-            envelope = answers.envelope(store, task_id, body, block_id, option)
-            return _with_keys(envelope, keys)
+            sent.update(answers.envelope(store, task_id, body, block_id, option))
+            return _with_keys(sent, keys)
 
         try:
             return self._send_derived(("answer", read_task_id(task_id), body, option, block_id), keys, build)
         except Refused as refusal:
-            if refusal.reason != "stale-state":
-                raise
-            # Someone else got in between the read and the worker. Asking again says who.
-            task = tasks.find(store, task_id)
-            settled = task.questions[-1].id if task and task.questions else None
-            if task and (name := block_id or settled):
-                raise answers.not_open(store, task, name) from None
-            raise Settled(f"{refusal.detail} Your answer was not sent.") from None
+            raise answers.lost_race(store, sent, refusal) or refusal from None
 
     def done(self, /, task_id: TaskId, body: str = "", **keys: Any) -> Result:
         """Complete a task, with its result in `body`. It wakes whoever assigned it."""

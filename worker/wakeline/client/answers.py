@@ -3,11 +3,11 @@
 from typing import Any
 
 from wakeline.client import tasks
-from wakeline.errors import NotFound, Settled, UsageError
+from wakeline.errors import NotFound, Refused, Settled, UsageError
 from wakeline.rules.records import Task
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.tasks import answers, questions
-from wakeline.store import Store
+from wakeline.store import Store, dead_letters, queues
 from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
 
@@ -18,17 +18,31 @@ def envelope(store: Store, name: str | int, body: str, block_id: str | None, opt
     if task and task.block and (block_id is None or block_id in task.block.message_ids):
         return _to_block(store, task, block_id or task.block.message_ids[0], body, option)
     if task and block_id is not None:
-        raise not_open(store, task, block_id)
+        raise _not_open(store, task, block_id)
     if reply := _to_distress(store, name, body, option):
         return reply
+    if task is None and queues.is_entry_id(str(name)) and dead_letters.letters(store, [str(name)], longest=0):
+        raise Settled(f"The refused message {name} no longer waits for an answer. Your answer was not sent.")
     if task is None:
         raise NotFound(f"Task {cite(str(name))} does not exist, so there is no block to answer.")
     if task.questions:
-        raise not_open(store, task, task.questions[-1].id)
+        raise _not_open(store, task, task.questions[-1].id)
     raise NotFound(f"Task {cite(task.id)} is {task.state}, so there is no block to answer.")
 
 
-def not_open(store: Store, task: Task, block_id: str) -> NotFound:
+def lost_race(store: Store, sent: dict[str, Any], refusal: Refused) -> NotFound | None:
+    """If an answer was refused because its question was settled just before it reached the worker, say by whom."""
+    if refusal.reason != "stale-state":
+        return None
+    if "task" not in sent:
+        return Settled(f"{refusal.detail} Your answer was not sent.")
+    task, block_id = tasks.get(store, sent["task"]["id"]), sent["task"]["expectedBlock"]
+    if task.block and block_id in task.block.message_ids:  # it was one of the caller's own conditions that failed
+        return None
+    return _not_open(store, task, block_id)
+
+
+def _not_open(store: Store, task: Task, block_id: str) -> NotFound:
     """Return the error that says what became of a question."""
     if block_id not in task.earlier_blocks and all(question.id != block_id for question in task.questions):
         return NotFound(f"Task {cite(task.id)} is {task.state} and has no block {cite(block_id)}.")

@@ -32,6 +32,10 @@ def senders(store: Store) -> list[str]:
     return _members(store, store.keys.heard)
 
 
+def maybe_held(store: Store) -> set[str]:
+    return {name.decode() for name in store.run("held")}
+
+
 def states(store: Store, agents: Sequence[str]) -> list[AgentState]:
     now, rows = store.run("agents", *agents)
     found = []

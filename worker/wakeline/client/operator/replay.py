@@ -14,7 +14,7 @@ from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry,
 from wakeline.rules.parse import decoding
 from wakeline.rules.parse.envelope import parse
 from wakeline.rules.refusal import Refusal
-from wakeline.store import meta
+from wakeline.store import agents, meta
 from wakeline.store.dead_letters import StoredLetter
 from wakeline.store.receipts import Reply
 from wakeline.store.snapshot import load_missing
@@ -88,7 +88,7 @@ def _set(document: decoding.Document, path: str, value: Any) -> None:
 def _rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[Reply | None]:
     """Run the worker's own rules on today's data, and commit nothing."""
     now = meta.now(swarm.store)
-    snapshot = Snapshot(now, horizon=now)
+    snapshot = Snapshot(now, horizon=now, maybe_held=agents.maybe_held(swarm.store))
     entries = []
     for index, (raw, control) in enumerate(envelopes):
         fields = [ENVELOPE_FIELD, raw, CONTROL_FIELD, msgspec.json.encode(control)]

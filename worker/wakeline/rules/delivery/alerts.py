@@ -36,11 +36,19 @@ def still_blocked(
     return _wake_operator(state, effects, reminder)
 
 
-def deadlock(state: State, effects: Effects, task: Task, blocker: Blocker | None, cycle: list[str]) -> PingRef:
+def deadlock(
+    state: State,
+    effects: Effects,
+    task: Task,
+    blocker: Blocker | None,
+    earlier: list[EarlierQuestion],
+    cycle: list[str],
+) -> PingRef:
     subject = f"Deadlock: {clip(' → '.join([*cycle, task.id]), 300)}"
     body = "Each of these tasks waits on the next. Answer or cancel one of them."
     extra = {"cycle": cycle}
     alert = notice(state.at, "deadlock", subject, body, priority="high", task=task, blocker=blocker, extra=extra)
+    add_earlier(alert, earlier)
     ping = _wake_operator(state, effects, alert)
     state.deadlocks.put(ping.id, cycle)
     return ping

@@ -90,7 +90,7 @@ def remind(state: State, effects: Effects, task: Task, block: Block) -> None:
     if block.reminder:
         effects.withdraw([block.reminder])
     blocker = history.blocker_of(state, task.id, block)
-    earlier = questions.described(questions.unanswered(task), history.reader(state, task.id))
+    earlier = history.open_questions(state, task)
     block.reminder = alerts.still_blocked(state, effects, task, block, blocker, earlier)
 
 

@@ -91,7 +91,8 @@ def _unblock(state: State, effects: Effects, task: Task, block: Block) -> None:
 
 
 def _report_deadlock(state: State, effects: Effects, task: Task, cycle: list[str]) -> None:
-    ping = alerts.deadlock(state, effects, task, history.blocker_of(state, task.id, task.block), cycle)
+    blocker = history.blocker_of(state, task.id, task.block)
+    ping = alerts.deadlock(state, effects, task, blocker, history.open_questions(state, task), cycle)
     # Whichever member moves breaks the cycle, and withdraws the ping.
     for task_id in cycle:
         member = state.tasks.get(task_id)

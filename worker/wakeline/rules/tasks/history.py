@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from wakeline.rules.parse.message import Message
 from wakeline.rules.records import NO_EXTRA, Block, HistoryEntry, Question, Task, history_id
 from wakeline.rules.state import State
-from wakeline.rules.tasks import naming
+from wakeline.rules.tasks import naming, questions
 from wakeline.rules.tasks.questions import History
 from wakeline_contracts.blocker import Blocker
+from wakeline_contracts.ping import EarlierQuestion
 
 
 def append(
@@ -43,6 +44,11 @@ def blocker_of(state: State, task_id: str, block: Block | None) -> Blocker | Non
         return block.blocker
     entry = state.history.get(history_id(task_id, block.entry))
     return entry.blocker if entry else None
+
+
+def open_questions(state: State, task: Task) -> list[EarlierQuestion]:
+    """Return the unanswered questions behind the task's present one."""
+    return questions.described(questions.unanswered(task), reader(state, task.id))
 
 
 def askers(state: State, task: Task, block: Block | None, earlier: Sequence[Question]) -> list[str]:

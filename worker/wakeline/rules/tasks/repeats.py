@@ -11,7 +11,7 @@ from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.records import Block, PingRef, StoredReceipt, Task
 from wakeline.rules.state import State
-from wakeline.rules.tasks import answers, blocks, history, mail, permissions, questions, silence
+from wakeline.rules.tasks import answers, blocks, history, mail, permissions, silence
 from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Kind
@@ -122,7 +122,7 @@ def _send(
         content = pings.of_message(
             state.at, kind, message, task, task.state, history.blocker_of(state, task.id, task.block)
         )
-        pings.add_earlier(content, questions.described(questions.unanswered(task), history.reader(state, task.id)))
+        pings.add_earlier(content, history.open_questions(state, task))
     else:
         content = pings.of_message(state.at, kind, message, task, task.state, given)
     history.append(state, task, kind, message, given)

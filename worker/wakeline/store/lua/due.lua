@@ -37,12 +37,7 @@ if soonest and soonest <= now then
   end
 end
 
-local maybe_held = paused_names()
-for _, agent in ipairs(redis.call('ZRANGE', PREFIX .. 'limited', now, '+inf', 'BYSCORE')) do
-  maybe_held[#maybe_held + 1] = agent
-end
-
 -- A load that considers no wakes runs ahead of a commit, which may be about to tell of the same failures.
 local failures = told ~= kept and most_agents ~= '0' and untold_failures(tonumber(told or 0), tonumber(kept or 0)) or {}
 
-return { now, last_id, soonest, timers, agents, maybe_held, renamed, failures, operator }
+return { now, last_id, soonest, timers, agents, maybe_held(), renamed, failures, operator }

@@ -56,6 +56,15 @@ local function paused_names()
   return names
 end
 
+-- All whose wake may be withheld, so that receipts need ask about nobody else.
+local function maybe_held()
+  local names = paused_names()
+  for _, agent in ipairs(redis.call('ZRANGE', PREFIX .. 'limited', now, '+inf', 'BYSCORE')) do
+    names[#names + 1] = agent
+  end
+  return names
+end
+
 -- Returns a queue entry's ping if it is a waking one. A quiet one is not worth decoding.
 local function waking_ping(entry)
   local json = entry[2][2]

@@ -1,0 +1,3 @@
+-- Reads who is paused or limited.
+
+return maybe_held()
