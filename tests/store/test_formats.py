@@ -58,3 +58,8 @@ def test_its_blocks_are_reminded_of_unblocked_and_withdrawn(swarm):
     for task_id in ("waits", "left", "right"):
         swarm.client("@operator").answer(task_id, "Go on.")
     assert {"blocked", "reminder", "deadlock"}.isdisjoint(kinds(swarm, "@operator"))
+
+
+def test_its_questions_go_with_a_hand_over(swarm):
+    swarm.client("@operator").assign("waits", "@writer")
+    assert [question.message_id for question in swarm.pings("@writer")[-1].earlier] == ["b-1"]

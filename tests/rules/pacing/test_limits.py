@@ -115,8 +115,11 @@ def test_nor_for_long_does_one_that_answers_outside_any_episode(make_swarm):
     swarm = make_swarm(agents={"builder": {"max_episodes_per_day": 3}})
     send(swarm, block(), move("@operator", "working"))
     episodes = 0
-    while episode(swarm, says=[block(), move("@operator", "working")]):
+    while episode(swarm, says=[block()]):
         episodes += 1
+        swarm.advance(seconds=1)
+        send(swarm, move("@operator", "working"))
+        swarm.advance(seconds=1)
     assert episodes == 3 + 10
 
 
@@ -160,3 +163,21 @@ def test_a_backlog_holds_up_no_episode_whose_ping_is_written(swarm, monkeypatch)
         backlog.catch_up(Loop(swarm.store, link, swarm.settings.policy(), 1, quiet=True))
     assert swarm.store.redis.xlen(swarm.store.keys.intake) > 10
     assert claim(swarm, "@operator") and kinds(swarm, "@operator") == ["blocked"]
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [lambda text: mail("@qa", body="See the subject.", subject=text), lambda text: move("@qa", "working", body=text)],
+)
+def test_new_words_count_in_a_subject_and_in_a_progress_note_too(swarm, finding):
+    for number in range(20):
+        send(swarm, urgent(to="@qa"))
+        assert episode(swarm, agent="@qa", says=[finding(f"Line {number} has no null check.")])
+
+
+def test_one_mail_from_the_operator_passes_the_daily_limit_once(make_swarm):
+    swarm = make_swarm(agents={"builder": {"max_episodes_per_day": 1}})
+    send(swarm, urgent(sender="@operator"))
+    assert episode(swarm, "failed")
+    swarm.advance(hours=2)
+    assert not claim(swarm)

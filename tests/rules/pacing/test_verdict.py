@@ -24,7 +24,7 @@ AT_DAILY_LIMIT = {"day_start": NOW, "day_count": 200}
         ({}, {"failures": 5, "retry_at": LATER}, "held"),
         ({}, {"failures": 5, "retry_at": NOW}, "due"),
         ({}, AT_DAILY_LIMIT, "held"),
-        ({"operator_mail_at": NOW}, AT_DAILY_LIMIT, "due"),
+        ({"operator_mail_at": NOW}, AT_DAILY_LIMIT | {"last_start": NOW - 1}, "due"),
         ({"agent": "@operator"}, AT_DAILY_LIMIT, "due"),
         ({}, {"fruitless": 5, "last_end": NOW}, "spaced"),
     ],

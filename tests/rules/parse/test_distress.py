@@ -25,6 +25,7 @@ LINES = "- **Task ID:** 7\n- **Blocker Summary:** No region.\n- **Exact Requeste
         {"taskId": "7", "status": "blocked", "blocker": BLOCKER},
         {"kind": "task", "id": "7", "contextId": "c", "status": A2A_STATUS},
         {"statusUpdate": {"taskId": "7", "status": A2A_STATUS}},
+        {"task.id": "7", "task.state": "input-required", "blocker": BLOCKER},
         {"body": LINES},
         {"task": {"id": "7"}, "body": LINES + "\nNew State: auth-required"},
     ],
@@ -67,6 +68,10 @@ def test_one_whose_meaning_is_not_is_refused_distress(swarm, keys):
         {"subject": "🚨 [builder] [Blocked: credentials]"},
         {"subject": "**BLOCKED:** no key", "priority": "low"},
         {"blocker": BLOCKER, "body": "See the blocker."},
+        {"body": "See the keys.", "status": ["blocked"]},
+        {"body": "See the keys.", "status": {"value": "blocked"}},
+        {"body": "See the keys.", "blocker": "No credentials"},
+        {"body": "See the keys.", "isBlocked": True},
         {"subject": "Task blocked: #12"},
         {"subject": "Task #12 is blocked"},
         {"body": "The nightly run.", "checks": [{"name": "lint", "status": "failed"}]},
@@ -87,6 +92,7 @@ def test_a_sign_of_trouble_wakes_its_recipient_and_the_operator(swarm, keys):
         {"subject": "Unblocked: task 7"},
         {"status": "completed", "taskId": "7"},
         {"priorState": "blocked"},
+        {"blocker": "None", "blocked": False},
     ],
     ids=json.dumps,
 )
@@ -146,3 +152,24 @@ def test_an_oversized_block_is_heard_under_any_of_the_states_keys(swarm):
     padding = "x" * 1024 * 1024
     send(swarm, *({"from": "@a", "log": padding, "task": {key: "blocked"}} for key in ("status", "newState")))
     assert (reasons(swarm), kinds(swarm, "@operator")) == (["too-large"] * 2, ["refused"] * 2)
+
+
+@pytest.mark.parametrize(
+    "keys", [{"subject": "[blocked] No key"}, {"body": '{"type": "permission_request"}'}, {"body": LINES}, BLOCKER]
+)
+def test_a_progress_note_in_the_words_of_a_block_wakes_the_operator(swarm, keys):
+    send(swarm, move("@builder", "working"), move("@builder", "working", **keys))
+    assert kinds(swarm, "@operator") == ["message"]
+
+
+def test_an_answer_under_the_blocks_own_subject_is_no_trouble(swarm):
+    send(swarm, assign(), block(), move("@lead", "working", subject="Task blocked: #7", body=LINES))
+    assert kinds(swarm, "@operator") == []
+
+
+def test_distress_that_differs_only_in_a_long_number_is_different(swarm):
+    numbers = [1736000001, 1736000942]
+    send(swarm, *(move("@builder", "blocked", task={"id": number}) for number in numbers))
+    for number in numbers:
+        swarm.client("@builder").fail("nightly", f"Charged account {number} twice.")
+    assert kinds(swarm, "@operator") == ["refused", "refused", "failed", "failed"]

@@ -19,7 +19,14 @@ def test_the_operator_high_priority_and_a_move_are_never_quieted(swarm, envelope
     assert swarm.client(envelope["from"]).send(envelope | {"body": ACK}).woken == ["@builder"]
 
 
-@pytest.mark.parametrize("question", [mail("@builder", "@lead", "Can you look at the test?"), block(to="@lead")])
+@pytest.mark.parametrize(
+    "question",
+    [
+        mail("@builder", "@lead", "Can you look at the test?"),
+        block(to="@lead"),
+        move("@builder", "completed", "@lead", body="Shall I tag it?"),
+    ],
+)
 def test_only_the_first_reply_to_a_question_wakes_whatever_it_says(swarm, question):
     send(swarm, question)
     assert [swarm.client("@lead").send(mail(body=ACK)).woken for _ in range(2)] == [["@builder"], []]

@@ -47,7 +47,7 @@ def test_two_unanswered_questions_are_seen_and_answered_together(swarm):
 
 
 def test_a_corrected_question_replaces_the_old(swarm):
-    send(swarm, block(), block(blocker={"summary": "Neither is the zone."}))
+    send(swarm, block(), block(blocker={"retry": "Soon."}))
     assert [earlier(ping) for ping in pings(swarm, "@operator")] == [[]]
 
 
@@ -99,7 +99,7 @@ def test_a_resent_assignment_or_retry_is_a_duplicate_though_its_envelope_would_d
         (move("@lead", "working"), "was answered by @lead", "@lead"),
         (move("@lead", "canceled"), "@lead ended the task", "@lead"),
         (assign(to="@qa", assignee="@qa"), "@lead handed the task over", "@lead"),
-        (block(blocker={"summary": "Other."}), "was replaced by @builder", "@builder"),
+        (block(blocker={"retry": "Soon."}), "was replaced by @builder", "@builder"),
         (block(blocker=DROP), "joined by a newer one", None),
     ],
 )
@@ -250,10 +250,71 @@ def test_a_deadlock_that_outlasts_one_of_its_cycles_is_still_reported(swarm, ord
     assert "deadlock" not in kinds(swarm, "@operator")
 
 
-def test_a_reply_to_the_blocked_agents_mail_about_its_task_answers_the_block(swarm):
-    send(swarm, assign(), block(), mail("@builder", "@lead", task={"id": 7}, messageId="more"))
-    send(swarm, move("@lead", "working", inReplyTo="more"))
-    assert task(swarm).state == "working"
+@pytest.mark.parametrize(
+    "aside", [mail("@builder", "@lead", task={"id": 7}), move("@builder", "input-required", body="May I fix a typo?")]
+)
+@pytest.mark.parametrize("task_id", ["7", None])
+def test_an_answer_to_a_side_question_leaves_the_block_open_and_makes_no_task(swarm, aside, task_id):
+    send(swarm, assign(), block(blocker=DROP), aside | {"messageId": "m2"})
+    send(swarm, move("@lead", "working", task={"id": task_id}, inReplyTo="m2", body="Yes"))
+    assert (reasons(swarm), swarm.operator_client().stats.status().tasks) == (["stale-state"], {"input-required": 1})
+
+
+@pytest.mark.parametrize("to", ["@qa", None])
+def test_a_reply_to_mail_never_answers_a_block_that_shares_its_id(swarm, to):
+    send(swarm, block(to="@lead", messageId=1), mail("@qa", "@lead", messageId=1))
+    send(swarm, move("@lead", "working", to, {"id": None}, inReplyTo=1, body="Yes"))
+    assert task(swarm).state == "input-required"
+
+
+def test_an_answer_resent_with_a_fresh_timestamp_approves_nothing_newer(swarm):
+    def yes(day):
+        return move("@operator", "working", body="Yes", messageId="a1", timestamp=f"2027-01-0{day}")
+
+    send(swarm, block(), yes(1), block(blocker=DROP), yes(2))
+    assert (reasons(swarm), task(swarm).state) == (["stale-state"], "input-required")
+
+
+def test_two_requests_for_approval_are_two_questions(swarm):
+    wishes = ["Drop the table.", "Bump lodash."]
+    send(swarm, *(block(blocker={"summary": wish, "requestedInput": "Approve or deny."}) for wish in wishes))
+    assert [each.blocker.summary for each in task(swarm).earlier] == wishes[:1]
+
+
+def test_a_block_that_is_resent_after_its_escalation_is_only_a_repeat(swarm):
+    send(swarm, assign(), block(to="@lead"), block(sender="@lead", blocker=DROP, messageId="up"))
+    assert swarm.client("@builder").send(block(to="@operator")).woken == []
+    assert swarm.operator_client().answer(7, "No.", block_id="up").woken == ["@builder"]
+
+
+def test_a_wait_goes_on_behind_a_newer_question(swarm):
+    send(swarm, assign(), assign("8", "@qa"), block(blocker={"waitingOn": ["8"]}), block(sender="@lead", blocker=DROP))
+    send(swarm, move("@qa", "completed", task={"id": "8"}))
+    assert [(ping["kind"], ping["extra"]) for ping in pings(swarm, "@builder")][-1] == (
+        "unblocked",
+        {"ended": {"8": "completed"}},
+    )
+
+
+def test_a_question_behind_a_wait_is_still_reminded_of(make_swarm):
+    swarm = make_swarm(timing={"unhandled_ping": 10**8})
+    send(swarm, assign("8", "@qa"), block(blocker=DROP), block(blocker={"waitingOn": ["8"]}))
+    swarm.advance(minutes=15)
+    assert kinds(swarm, "@operator") == ["blocked", "reminder"]
+
+
+def test_a_report_is_late_even_in_the_millisecond_of_the_ending(swarm):
+    send(swarm, assign(), move("@builder", "working"), move("@operator", "rejected"), move("@builder", "completed"))
+    assert dead(swarm) == []
+
+
+def test_a_deadlock_that_comes_and_goes_leaves_nothing_on_its_other_members(swarm):
+    send(swarm, block("a", "@a", blocker={"waitingOn": ["b"]}))
+    sizes = set()
+    for _ in range(3):
+        send(swarm, block("b", "@b", blocker={"waitingOn": ["a"]}), move("@b", "working", task={"id": "b"}))
+        sizes.add(swarm.store.redis.hstrlen(swarm.store.keys.table("tasks"), "a"))
+    assert len(sizes) == 1
 
 
 def test_a_callers_own_failed_condition_is_a_refusal_and_not_a_settled_question(swarm):

@@ -4,6 +4,7 @@ import pytest
 
 from tests.rules.memory import Memory
 from tests.talk import BLOCKER, assign, block, move
+from wakeline.rules import records
 from wakeline.rules.tasks import move as move_rules
 from wakeline_contracts.transitions import TRANSITIONS
 
@@ -58,3 +59,13 @@ def test_a_timer_that_is_out_of_date_does_nothing():
     memory.timers["7"] = memory.now
     assert memory.send().effects.pings == {}
     assert memory.timers["7"] == memory.now + 900_000
+
+
+def test_a_hand_over_finds_answers_that_only_the_history_has():
+    memory = Memory()
+    memory.send(assign(), block(), move("@lead", "working", body="eu-west"))
+    stored = memory.task()
+    stored.questions = []  # as format 1 first stored it
+    memory.tables["tasks"]["7"] = records.encode(stored)
+    memory.send(assign(to="@qa", assignee="@qa"))
+    assert [question["answer"] for question in memory.queue("@qa")[0]["earlier"]] == ["eu-west"]

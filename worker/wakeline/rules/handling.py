@@ -84,11 +84,14 @@ def _deliver(state: State, effects: Effects, valid: Valid, receipt: StoredReceip
     try:
         if message.report:
             receipt.task_id = message.task_id  # for a refusal to name, if the next line raises one
-            receipt.task_id = task_id = naming.task_of_report(state, message)
+            receipt.task_id = task_id = naming.task_of_report(state, message, receipt)
             move.handle_report(state, effects, message, message.report, task_id, receipt)
         else:
             mentioned = naming.task_mentioned(state, message)
-            receipt.task_id = mentioned if message.distress else None
+            if message.distress:
+                receipt.task_id = mentioned
+            else:
+                receipt.mentioned_task = mentioned
             mail.deliver(state, effects, message, mentioned, receipt)
     except Refusal as refusal:
         dead_letters.refuse(state, effects, valid, refusal, receipt)

@@ -28,6 +28,8 @@ def foresee(entries: list[Parsed], operator: str) -> Needs:
             _foresee_report(needs, message, message.report)
         else:
             _foresee_mail(needs, message)
+        if message.distress or replies.has_question(message):
+            needs["replies_owed"].update([replies.pair_id(message.sender, agent) for agent in message.to])
         if message.in_reply_to:
             receipts.add(latest_key(message.in_reply_to))
             needs["message_tasks"].add(message.in_reply_to)
@@ -61,8 +63,6 @@ def _foresee_report(needs: Needs, message: Message, report: Report) -> None:
 def _foresee_mail(needs: Needs, message: Message) -> None:
     for agent in message.to:
         needs["replies_owed"].add(replies.pair_id(agent, message.sender))
-        if replies.has_question(message):
-            needs["replies_owed"].add(replies.pair_id(message.sender, agent))
 
 
 def along_the_waits(snapshot: Snapshot, task_ids: set[str]) -> set[str]:

@@ -49,6 +49,7 @@ class Question(Record):
     id: str
     entry: int  # the history entry that raised it
     settled_by: int | None = None  # the one that answered or withdrew it; None while it is open behind a newer one
+    is_wait: bool = False  # it names tasks to wait on
 
 
 class Task(Record):
@@ -71,6 +72,7 @@ class Task(Record):
     stamps: dict[str, Microstamp] | None = None  # each sender's last `status.timestamp`
     questions: list[Question] = []
     former_assignees: tuple[str, ...] = ()
+    closed_by: str | None = None
 
 
 class HistoryEntry(Record):
@@ -108,8 +110,10 @@ class StoredReceipt(Record, omit_defaults=True):
     dead_letter_id: str | None = None
     warnings: tuple[str, ...] = ()
     held: tuple[str, ...] = ()
-    other_tasks: tuple[str, ...] = ()  # of earlier messages with this id; two are enough to make a reply ambiguous
+    other_tasks: tuple[str, ...] = ()  # of earlier messages with this id, "" for none; two make a reply ambiguous
     own_other_tasks: tuple[str, ...] = ()  # likewise, of this sender's
+    mentioned_task: str | None = None  # by plain mail
+    is_alarm: bool = False
 
     def warn(self, sentence: str) -> None:
         self.warnings += (sentence,)

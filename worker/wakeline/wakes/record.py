@@ -36,5 +36,5 @@ def _words_hash(ping: QueuedPing) -> str | None:
     if ping.kind == "refused":  # being refused again is no news, whatever was refused
         return None
     if ping.kind == "message":
-        return gist.of_words(gist.without_times(ping.subject), gist.without_times(ping.body))
+        return gist.of_words(ping.subject, ping.body)
     return ping.id  # a task's move is new each time

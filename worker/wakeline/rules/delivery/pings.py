@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from wakeline.rules.delivery import repetition
+from wakeline.rules.delivery import repetition, replies
 from wakeline.rules.effects import Effects
 from wakeline.rules.outgoing import Outgoing, OutgoingTask
+from wakeline.rules.parse import gist
 from wakeline.rules.parse.message import Message
 from wakeline.rules.parse.task import packed
 from wakeline.rules.records import NO_EXTRA, Pacing, PingRef, StoredReceipt, Task
@@ -98,13 +99,17 @@ def deliver(
     """Send an agent's message to its audience, and to the operator too if it raises an alarm."""
     operator = state.operator
     if message.alarm and message.sender != operator:
-        content.priority = "high"
+        content.priority, receipt.is_alarm = "high", True
         if message.report and message.report.stray_blocker and content.kind != "resumed":
             content.blocker = message.report.stray_blocker.as_dict()
         is_woken_by_the_move = content.kind != "message" and audience.get(operator, QUIET)
         audience = audience | {operator: repetition.is_news(state, message) or is_woken_by_the_move}
 
     sent = send(effects, content, audience, receipt)
+    if content.kind == "blocked" or replies.has_question(message):
+        replies.note_question(state, message.sender, [agent for agent in receipt.woken if agent != operator])
+    if content.kind == "message" and (words := gist.of_words(message.subject, message.body)):
+        effects.note_words(message.sender, words)
     if message.sender == operator and _is_from_a_person(state):
         for ping in sent:
             if audience[ping.agent] == WAKING:

@@ -8,6 +8,7 @@ from wakeline.rules.records import StoredReceipt
 from wakeline.rules.state import State
 from wakeline.timestamps import Timestamp, ms
 
+NO_TASK = ""
 DUPLICATE = "The same message was delivered before."
 
 
@@ -44,21 +45,23 @@ def latest(state: State, message_id: str, sender: str | None = None) -> StoredRe
 
 
 def tasks_under(state: State, message_id: str, sender: str | None = None) -> set[str]:
-    """Return the tasks that messages with this id were about, or only those of one sender."""
+    """Return the tasks that messages with this id were about, or only those of one sender. NO_TASK may be one."""
     receipt = latest(state, message_id, sender)
     if receipt is None:
         return set()
     found = set(receipt.other_tasks if sender is None else receipt.own_other_tasks)
-    if receipt.task_id:
-        found.add(receipt.task_id)
-    return found
+    return found | {task_of(receipt)}
+
+
+def task_of(receipt: StoredReceipt) -> str:
+    return receipt.task_id or receipt.mentioned_task or NO_TASK
 
 
 def keep(state: State, message_id: str, receipt: StoredReceipt) -> None:
     key = latest_key(message_id)
     if displaced := state.receipts.get(key):
-        receipt.other_tasks = _two_of(tasks_under(state, message_id) - {receipt.task_id})
-        receipt.own_other_tasks = _two_of(tasks_under(state, message_id, receipt.sender) - {receipt.task_id})
+        receipt.other_tasks = _two_of(tasks_under(state, message_id) - {task_of(receipt)})
+        receipt.own_other_tasks = _two_of(tasks_under(state, message_id, receipt.sender) - {task_of(receipt)})
         state.receipts.put(sender_key(message_id, displaced.sender), displaced)
         if displaced.outcome == "delivered":
             state.receipts.put(content_key(message_id, displaced.fingerprint), displaced)

@@ -23,11 +23,11 @@ def remember(state: State, message: Message) -> None:
 
 def refusal_id(parsed: ParsedMessage, reason: str) -> str:
     """Return an id that all sendings of one refused envelope share."""
-    return gist.of_bytes(f"{parsed.message.sender} {reason} ".encode() + parsed.submission.raw)
+    return gist.of_bytes(parsed.submission.raw, f"{parsed.message.sender} {reason} {parsed.message.task_id}")
 
 
 def _id_of(message: Message) -> str:
     report = message.report
     of_task = (report.blocker, report.extra) if report else None
-    words = (message.sender, message.task_id, message.subject, message.body, message.extra, of_task)
-    return gist.of_bytes(records.encode(words))
+    words = (message.subject, message.body, message.extra, of_task)
+    return gist.of_bytes(records.encode(words), f"{message.sender} {message.task_id}")

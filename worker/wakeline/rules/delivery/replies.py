@@ -15,15 +15,10 @@ def has_question(message: Message) -> bool:
     return "?" in body or "?" in message.subject or "\uff1f" in body
 
 
-def note_question(state: State, message: Message) -> None:
-    for asked in message.to:
-        key = pair_id(message.sender, asked)
+def note_question(state: State, asker: str, asked: list[str]) -> None:
+    for agent in asked:
+        key = pair_id(asker, agent)
         state.replies_owed.put(key, min((state.replies_owed.get(key) or 0) + 1, _MOST_OWED))
-
-
-def note_block(state: State, message: Message) -> None:
-    for asked in message.to:
-        state.replies_owed.put(pair_id(message.sender, asked), 1)
 
 
 def note_answer(state: State, asker: str, asked: str) -> None:

@@ -57,13 +57,13 @@ def spacing(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
 
 
 def has_operators_mail(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
-    """Whether a person wants this wake. A program that speaks as the operator gives itself away by its pace."""
-    return bool(facts.operator_mail_at) and not _is_too_quick(pacing, now)
+    """Whether a person has written since the last episode. That is worth one try, whatever the limit."""
+    return _is_unseen(facts.operator_mail_at, pacing, now) and not _is_too_quick(pacing, now)
 
 
 def earns_a_try(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
     """Whether the cause of a failure may be gone: the operator has written since, or the pings that failed are."""
-    if has_operators_mail(facts, pacing, now) and _is_unseen(facts.operator_mail_at, pacing, now):
+    if has_operators_mail(facts, pacing, now):
         return True
     return not pacing.postponements and starts_afresh(facts, pacing, now) and not _is_too_quick(pacing, now)
 
@@ -126,6 +126,7 @@ def lift(state: State, effects: Effects, who: str) -> None:
 
 
 def _is_too_quick(pacing: Pacing, now: Timestamp) -> bool:
+    """A program that speaks as the operator gives itself away by its pace."""
     return len(pacing.passes) >= _PASSES_AN_HOUR and now - pacing.passes[0] < _HOUR
 
 

@@ -14,13 +14,16 @@ FRIENDLY_SIGNS = "👍🙏👌🫡👀🙂😊🙌🎉🚀👋🏻🏼🏽🏾�
 
 _RECEIPT = (
     r"(?:ack(?:ed)?|understood|got it|noted|received|roger(?: that)?|copy that|will do|on it(?: now)?|thanks"
-    r"|thank you)(?: (?:for|on|your|task) .*)?|acknowledg(?:ed|ing)\b.*|\w+(?: #?\d+)? (?:received|acknowledged)"
+    r"|thank you)(?: (?:for|on|your|task) .*)?|acknowledg(?:ed|ing)\b.*"
+    r"|(?:task|assignment|message|request|feedback|shutdown)(?: #?\d+)? (?:received|acknowledged)"
 )
 # A promise to merge, delete or take over is news, so those verbs are not here.
 _DEED = (
     r"(?:check|look|(?:take|have) a look|dig|review|read|investigate|verify|validate|test|(?:re-?)?run|fix|address"
-    r"|handle|follow|start|begin|continue|proceed|work|get (?:started|back|on)|report|respond|reply|let you know|keep"
-    r"|stand by|wait|hold off|(?:update|ping|message|notify) you)\b.*"
+    r"|handle|follow|get (?:started|back)|report|respond|reply|let you know|keep"
+    r"|(?:update|ping|message|notify) you)\b.*"
+    r"|(?:start|begin|continue|proceed|work|get)(?: (?:on|with|work|working|task|now|right away)\b.*)?"
+    r"|(?:wait|stand by)(?: for (?:\w+ ){0,2}(?:tasks?|assignments?|instructions)\b.*)?"
 )
 _UNDER_WAY = (
     r"(?:i'm |i am )?(?:on it|(?:starting|working|looking|proceeding|continuing) (?:on|into|with|work|task)\b.*"
@@ -28,13 +31,14 @@ _UNDER_WAY = (
     r"|(?:standing by|awaiting|waiting for|ready for)(?:(?: .*)? (?:tasks?|assignments?|instructions)(?: #?\d+)?)?)"
 )
 _CLAUSE = re.compile(
-    rf"(?:@[\w-]+ )?(?:{_RECEIPT})|(?:i'll|i will|will|let me) (?:now )?{_DEED}|{_UNDER_WAY}|@[\w-]+|team(?:.lead)?"
+    rf"(?:@[\w-]+ )?(?:{_RECEIPT})|(?:i'll|i will|will|let me) (?:now )?(?:{_DEED})|{_UNDER_WAY}|@[\w-]+|team(?:.lead)?"
 )
 _OPENS = re.compile(rf"\W{{0,8}}+(?:(?<=@)\S++\W++)?(?:{_RECEIPT})\b")
 _SAYS_MORE = re.compile(
     r"[^ -~\n]|[?~]|n't\b|\b(?:no|not|never|but|instead|however|only|except|if|unless|until|when|once|after|before"
     r"|because|since|which|is|are|was|were|has|had|did|it's|i've|can|cannot|could|should|must|needs?|please|yes"
-    r"|approv\w+|go.ahead|prod|production|done|complete\w*|fail\w*|broke\w*|block\w*|found|missing|wrong)\b"
+    r"|approv\w+|go.ahead|prod|production|done|complete\w*|fail\w*|broke\w*|block\w*|found|missing|wrong"
+    r"|(?:drop|delet|remov|wip|merg|deploy|revert|push|forc)\w*)\b"
 )
 _JOINT = re.compile(r"(,? (?:and then|and|then) |[.,:;](?!\w)|!|\n| - )")
 _WHEN_DONE = re.compile(r"\b(?:when|once|as soon as) (?:it's |it is |i'm |i am )?(?:done|ready|finished|complete)\b")

@@ -32,6 +32,7 @@ _BLOCKED_SUBJECT = re.compile(
 )
 _LONGEST_OPENING = 200
 _LONGEST_KEYWORD = 64
+_WRAPPERS = frozenset({"", "value", "name", "code"})
 _RESULTS = frozenset({"artifacts", "history"})  # an A2A task's output and past, which say nothing of how it stands
 
 
@@ -45,17 +46,27 @@ def key_in_body(body: str) -> str | None:
     return key_in(document) if document else None
 
 
-def key_in(node: Document | list[Any]) -> str | None:
-    """Return a state-like key, at any depth, whose value says that someone is stuck; or a stray `blocker`."""
-    for key, value in node.items() if type(node) is dict else enumerate(node):
-        if type(value) is str:
-            if type(key) is str and _STATE_LIKE.fullmatch(squeezed(key)) and _is_trouble(value):
-                return key
-        elif key == "blocker" and type(value) is dict and has_question(value):
+def key_in(node: Document | list[Any], under: str | None = None) -> str | None:
+    """Return a key, at any depth, that says that someone is stuck or has failed.
+
+    `under` is the state-like key that holds `node`, as in `"status": ["blocked"]`.
+    """
+    for key, value in node.items() if type(node) is dict else (("", item) for item in node):
+        name = squeezed(key)
+        state_key = key if _STATE_LIKE.fullmatch(name) else None
+        if name in _WRAPPERS:
+            state_key = under
+        if type(value) is str and state_key and _is_trouble(value):
+            return state_key
+        if (name == "blocker" and _says_something(value)) or (value is True and _is_trouble(name.removeprefix("is"))):
             return key
-        elif isinstance(value, dict | list) and key not in _RESULTS and (found := key_in(value)):
+        if isinstance(value, dict | list) and key not in _RESULTS and (found := key_in(value, state_key)):
             return found
     return None
+
+
+def _says_something(blocker: Any) -> bool:
+    return has_question(blocker) and not (type(blocker) is str and squeeze(blocker) in ("", "no", "none", "n/a"))
 
 
 def _is_trouble(value: str) -> bool:

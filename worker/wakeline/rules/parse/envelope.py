@@ -26,6 +26,7 @@ from wakeline.rules.parse import task as task_keys
 from wakeline.rules.parse.acknowledgements import only_acknowledges
 from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.idle import signals
+from wakeline.rules.parse.labels import labelled_values
 from wakeline.rules.parse.message import Instruction, Invalid, Message, Noise, Parsed, Submission, Valid, fingerprint
 from wakeline.rules.refusal import Refusal, internal_error
 from wakeline.rules.roster import Roster
@@ -70,6 +71,8 @@ def parse(entry: Entry, roster: Roster, *, is_reply: bool = False) -> Parsed:
         checks.check_sender(document["from"], roster)
         recipients.read(document, message, roster)
         _read_urgency(document, message, roster)
+        if message.report and message.report.state == "working":
+            message.sounds_blocked = _sounds_blocked(document, message)
         return Valid(entry, submission, message, control.fingerprint or fingerprint(message))
     except Refusal as refusal:
         if refusal.reason == "invalid-envelope" and distress.key_in(document):  # say, in a `body` that is an object
@@ -146,7 +149,7 @@ def _look_for_distress(document: Document, message: Message, *, is_regular: bool
     if message.distress:
         return
     key = None if is_regular else distress.key_in(document)
-    if not message.has_state:  # with a state, the body is a result or an answer, and the subject names the thread
+    if not message.has_state:  # with a state, the body may be a result or an answer, and the subject name the thread
         key = key or distress.key_in_body(message.body)
         if message.subject and distress.has_blocked_subject(message.subject):
             _raise_alarm(message, "Its subject says that you are blocked, but it blocks no task")
@@ -159,6 +162,15 @@ def _look_for_distress(document: Document, message: Message, *, is_regular: bool
         detail = f"The key {cite(key)} reports trouble, but is no task's state; send `task.state` and `task.blocker`."
         raise Refusal("invalid-envelope", detail)
     _raise_alarm(message, f"Its key {cite(key)} reports trouble")
+
+
+def _sounds_blocked(document: Document, message: Message) -> bool:
+    if message.subject and distress.has_blocked_subject(message.subject):
+        return True
+    if ":" not in message.body:  # both labelled lines and JSON have one
+        return False
+    labels = labelled_values(message.body) if shapes.has_labels(document) else {}
+    return "summary" in labels or "requested_input" in labels or distress.key_in_body(message.body) is not None
 
 
 def _raise_alarm(message: Message, cause: str) -> None:

@@ -6,24 +6,24 @@ from xxhash import xxh3_64_hexdigest
 
 from wakeline.rules.parse.courtesy import only_courtesy
 
-# What differs between two sendings of the same thing: the message's id, and the time in ISO 8601 or since 1970.
-_VOLATILE = re.compile(
-    rb'message_?id\\?"\s*+:\s*+[^,}]++|\d{4}-\d\d-\d\d[T ][\d:.]++|\b\d\d:\d\d:\d\d\b|\b1\d{9}(?:\d{3}|\.\d++)?\b',
-    re.IGNORECASE,
-)
+# What differs between two sendings of the same thing. A bare number is never taken for a time: it may be an account's.
+_CLOCK = r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d++)?"
+_VOLATILE_KEY = r'"(?:message_?id|timestamp|ts|time|at|(?:sent|created|updated)_?at)\\?"\s*+:\s*+[^,}]++'
+_VOLATILE = re.compile(f"{_VOLATILE_KEY}|{_CLOCK}".encode(), re.IGNORECASE)
+_NOT_THE_WORDS = re.compile(rf"{_CLOCK}|^(?:re: ?)+", re.IGNORECASE)
+_SHORT = 400  # a longer text is no alert that repeats itself, and is not worth searching for times
 
 
-def of_bytes(raw: bytes) -> str:
-    """Hash an envelope, or a part of one, without its message id and its timestamps."""
-    return xxh3_64_hexdigest(_VOLATILE.sub(b"", raw))
+def of_bytes(raw: bytes, verbatim: str) -> str:
+    """Hash an envelope, or a part of one, without its message id and its timestamps. `verbatim` counts as it is."""
+    return xxh3_64_hexdigest(verbatim.encode() + _VOLATILE.sub(b"", raw))
 
 
 def of_words(subject: str, body: str) -> str | None:
     """Hash what a message says. None if it is only politeness, which is never new however it is worded."""
     if only_courtesy(subject, body):
         return None
-    return xxh3_64_hexdigest((body or subject).encode())
-
-
-def without_times(text: str) -> str:
-    return _VOLATILE.sub(b"", text.encode()).decode(errors="replace")
+    text = f"{subject}\n{body}"
+    if len(text) <= _SHORT and ":" in text:
+        text = _NOT_THE_WORDS.sub("", text)
+    return xxh3_64_hexdigest(text.encode())

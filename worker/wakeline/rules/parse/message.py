@@ -46,6 +46,7 @@ class Message(Struct, gc=False):
     extra: Raw = NO_EXTRA
     cc: tuple[str, ...] = ()
     alarm: bool = False  # it is distress, but not as a block or a failure, so the operator needs a copy
+    sounds_blocked: bool = False  # it reports `working` in the words of a block
     only_acknowledges: bool = False
     answers_distress: str | None = None  # a dead letter's id
     warnings: tuple[str, ...] = ()  # for the receipt

@@ -28,7 +28,7 @@ def is_regular(document: Document) -> bool:
         return False
     task = document.get("task")
     if task is None:
-        return not _has_labels(document)
+        return not has_labels(document)
     if type(task) is not dict or not _REGULAR_TASK_KEYS.issuperset(task) or task.get("state") is None:
         return False
     blocker = task.get("blocker")
@@ -87,11 +87,13 @@ def _gather(document: Document, task: Document) -> None:
     """Move the keys of the task, and of its blocker, down to where they belong."""
     _move_loose(document, task, _BESIDE_THE_STATE)
     _unquote(task, "blocker")
-    if task.get("blocker") is None and _state_of(written_state(task)) in DISTRESS:
+    asks = any(squeezed(key) == "requestedinput" for key in (*task, *document))
+    takes_blocker = asks or _state_of(written_state(task)) in DISTRESS
+    if takes_blocker and task.get("blocker") is None:
         task["blocker"] = {}
     if type(blocker := task.get("blocker")) is dict:
         spelling.BLOCKER.respell(blocker)
-        if _state_of(written_state(task)) in DISTRESS:
+        if takes_blocker:
             _move_loose(task, blocker, BLOCKER_KEYS)
             _move_loose(document, blocker, BLOCKER_KEYS)
 
@@ -133,7 +135,7 @@ def _has_task_id(document: Document, task: Document) -> bool:
     return bool(task.get("id") or task.get("taskId")) or any(squeezed(key) == "taskid" for key in document)
 
 
-def _has_labels(document: Document) -> bool:
+def has_labels(document: Document) -> bool:
     body = document.get("body")
     if type(body) is not str or ":" not in body:
         return False
@@ -142,7 +144,7 @@ def _has_labels(document: Document) -> bool:
 
 
 def _labelled_state(document: Document) -> TaskState | None:
-    if not _has_labels(document):
+    if not has_labels(document):
         return None
     lines = labelled_values(document["body"])
     state = parse_state(lines.get("state", ""))

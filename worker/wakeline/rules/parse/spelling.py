@@ -10,7 +10,7 @@ from wakeline.text import cite
 from wakeline_contracts.blocker import BLOCKER_KEYS
 from wakeline_contracts.envelope import ENVELOPE_KEYS, TASK_KEYS
 
-_SEPARATORS = re.compile(r"[\s_-]+")
+_SEPARATORS = re.compile(r"[\s_.-]+")
 _LONGEST_KEY = 40
 _MOST_EXAMINED = 32  # comparing spellings is slow, and an envelope may have any number of keys
 

@@ -1,5 +1,6 @@
 """An answer applies to exactly the question that was read, once."""
 
+from wakeline.rules.delivery import receipts
 from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.parse.task import task_id_text
 from wakeline.rules.records import Task
@@ -8,6 +9,8 @@ from wakeline.rules.state import State
 from wakeline.rules.tasks import history, naming, questions
 from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
+
+_HISTORY_SEARCHED = 200
 
 
 def check_expected_block(state: State, task: Task, block_id: str) -> None:
@@ -37,14 +40,32 @@ def check(state: State, task: Task, message: Message, report: Report) -> None:
                 f"`inReplyTo` is {cite(replied)}, but the open question of task {cite(task.id)} is "
                 f"{cite(task.block.message_ids[0])}; read it, and answer that.",
             )
+    # An `inReplyTo` that the client filled in says nothing of what its caller has read.
+    if report.expected_block or replied not in task.block.message_ids:
+        _check_not_resent(state, task, message)
     if report.option is not None:
         check_option(history.blocker_of(state, task.id, task.block), report.option)
+
+
+def _check_not_resent(state: State, task: Task, message: Message) -> None:
+    """A resend may differ from the first sending in a timestamp, and so not be a duplicate. It is no new answer."""
+    if task.id not in receipts.tasks_under(state, message.id, message.sender):
+        return
+    read = history.reader(state, task.id)
+    for entry in map(read, range(max(task.entries - _HISTORY_SEARCHED, 0), task.entries)):
+        if (
+            entry
+            and entry.kind == "resumed"
+            and (entry.sender, entry.message_id, entry.body) == (message.sender, message.id, message.body)
+        ):
+            detail = f"You have already answered an earlier question of task {cite(task.id)} with this message"
+            raise Refusal("stale-state", f"{detail}; read the open one, and answer it under a new `messageId`.")
 
 
 def check_option(blocker: Blocker | None, option: int) -> None:
     count = len(blocker.options) if blocker else 0
     if not 1 <= option <= count:
-        offered = f"choose from 1 to {count}" if count else "no open question offers any"
+        offered = f"choose from 1 to {count}" if count else "the question offers none"
         raise Refusal("invalid-envelope", f"There is no option {option}: {offered}; or answer in words.")
 
 

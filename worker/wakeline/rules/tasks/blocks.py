@@ -44,7 +44,7 @@ def was_put_to(block: Block | None, agent: str) -> bool:
 
 
 def add_name(task: Task, block: Block, message_id: str) -> None:
-    """Let an answer name the block by a later message about it, unless that id already means an earlier block."""
+    """Let an answer name the block by a message that repeated it, unless that id already means an earlier block."""
     if message_id not in block.message_ids and message_id not in task.earlier_blocks:
         first, *later = block.message_ids
         block.message_ids = [first, *[*later, message_id][-REMEMBERED:]]
@@ -57,20 +57,21 @@ def index(state: State, task: Task, block: Block) -> None:
         block.is_indexed = True
 
 
-def _stays_open(state: State, task: Task, block: Block, newer: Blocker) -> bool:
-    """Whether a block's question still needs an answer once a newer block has taken its place."""
-    blocker = history.blocker_of(state, task.id, block)
-    if blocker is None or blocker.requested_input == newer.requested_input:  # then the newer only corrects it
-        return False
-    return bool(block.pending) or not blocker.waiting_on  # a wait is over once all that it waited on has ended
-
-
-def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker | None) -> None:
-    """End the block, or let a `newer` one take its place."""
-    if newer and _stays_open(state, task, block, newer):
-        questions.keep_open(task, block)
+def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker | None) -> list[str]:
+    """End the block, or let a `newer` one take its place. Returns the waits that the newer one must take over."""
+    blocker = history.blocker_of(state, task.id, block) if newer else None
+    waits = []
+    if newer and blocker:
+        waits = list(block.pending)
+        wait_is_over = blocker.waiting_on and not block.pending
+        if questions.is_same(blocker, newer) or wait_is_over:  # then the newer one corrects it, or follows from it
+            questions.settle(task, block, earlier_too=False)
+            own = set(blocker.waiting_on)
+            waits = [task_id for task_id in waits if task_id not in own]
+        else:
+            questions.keep_open(task, block, is_wait=bool(blocker.waiting_on))
     else:
-        questions.settle(task, block, earlier_too=newer is None)
+        questions.settle(task, block, earlier_too=True)
     effects.withdraw(block.pings)
     if block.reminder:
         effects.withdraw([block.reminder])
@@ -79,17 +80,19 @@ def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker
     dependencies.stop_waiting(state, task, block)
     task.earlier_blocks = (task.earlier_blocks + block.message_ids)[-REMEMBERED:]
     task.block = None
+    return waits
 
 
 def remind(state: State, effects: Effects, task: Task, block: Block) -> None:
     # From now, not from when it was due: after an outage, one reminder stands for all that were missed.
     block.remind_at = _next_reminder(state.timing, task.since, after=state.now)
     index(state, task, block)  # it may stay open for longer than receipts are kept
-    if not state.timing.reminders or dependencies.waits_only_on_live_work(state, block):
+    blocker = history.blocker_of(state, task.id, block)
+    asks_nothing = blocker and blocker.waiting_on and all(question.is_wait for question in questions.unanswered(task))
+    if not state.timing.reminders or (asks_nothing and dependencies.are_all_live(state, block.pending)):
         return
     if block.reminder:
         effects.withdraw([block.reminder])
-    blocker = history.blocker_of(state, task.id, block)
     earlier = history.open_questions(state, task)
     block.reminder = alerts.still_blocked(state, effects, task, block, blocker, earlier)
 

@@ -1,5 +1,6 @@
 """Tasks that wait on tasks: who is unblocked when one ends, and which waits form a cycle."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from wakeline.rules.delivery import alerts, pings
@@ -8,12 +9,11 @@ from wakeline.rules.records import Block, Task
 from wakeline.rules.state import State
 from wakeline.rules.tasks import cycles, history
 from wakeline.text import cite
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.states import ACTIVE, TERMINAL
 
 
-def start_waiting(state: State, effects: Effects, task: Task, block: Block, blocker: Blocker) -> None:
-    for other_id in blocker.waiting_on:
+def start_waiting(state: State, effects: Effects, task: Task, block: Block, waiting_on: Iterable[str]) -> None:
+    for other_id in dict.fromkeys(waiting_on):
         other = state.tasks.get(other_id)
         if other is None or other.state not in TERMINAL:  # a task that does not exist may yet be assigned
             block.pending.append(other_id)
@@ -54,6 +54,11 @@ def review_deadlocks(state: State, effects: Effects, ended: Block) -> None:
         members += state.deadlocks.get(ping_id) or ()
         state.deadlocks.delete(ping_id)
     tasks = {task_id: state.tasks.get(task_id) for task_id in members}  # all at once, so that one load gets them
+    over = set(ended.deadlocks)
+    for member in tasks.values():
+        if member and member.block:
+            member.block.deadlocks = [ping_id for ping_id in member.block.deadlocks if ping_id not in over]
+            member.block.pings = [ping for ping in member.block.pings if ping.id not in over]
 
     def is_reported(task_id: str) -> bool:
         task = state.tasks.get(task_id)
@@ -64,19 +69,21 @@ def review_deadlocks(state: State, effects: Effects, ended: Block) -> None:
             _report_deadlock(state, effects, task, cycle)
 
 
-def waits_only_on_live_work(state: State, block: Block) -> bool:
-    """Whether all that it waits on is active, and has not been reported as stalled."""
-    others = [state.tasks.get(other_id) for other_id in block.pending]
+def are_all_live(state: State, task_ids: list[str]) -> bool:
+    """Whether there are some, and each is active and has not been reported as stalled."""
+    others = [state.tasks.get(other_id) for other_id in task_ids]
     return bool(others) and all(other and other.state in ACTIVE and not other.stall_pings for other in others)
 
 
 def _unblock(state: State, effects: Effects, task: Task, block: Block) -> None:
     """Wake the assignee. The task stays blocked until it moves: how the others ended may matter."""
     blocker = history.blocker_of(state, task.id, block)
+    earlier = history.open_questions(state, task)
     endings = {}
-    for other_id in blocker.waiting_on if blocker else ():
-        other = state.tasks.get(other_id)
-        endings[other_id] = other.state if other else "ended long ago"
+    for each in filter(None, [*(question.blocker for question in earlier), blocker]):
+        for other_id in each.waiting_on:
+            other = state.tasks.get(other_id)
+            endings[other_id] = other.state if other else "ended long ago"
     content = pings.notice(
         state.at,
         "unblocked",
@@ -87,6 +94,7 @@ def _unblock(state: State, effects: Effects, task: Task, block: Block) -> None:
         blocker=blocker,
         extra={"ended": endings},
     )
+    pings.add_earlier(content, earlier)
     block.pings.append(effects.ping(task.assignee, content, wake=True))
 
 

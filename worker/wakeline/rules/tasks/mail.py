@@ -4,12 +4,11 @@ from msgspec.structs import replace
 
 from wakeline.rules.delivery import dead_letters, pings, replies
 from wakeline.rules.effects import Effects
-from wakeline.rules.parse import gist
 from wakeline.rules.parse.message import Message
 from wakeline.rules.records import StoredReceipt
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import State
-from wakeline.rules.tasks import blocks, silence
+from wakeline.rules.tasks import silence
 from wakeline_contracts.limits import MAX_QUEUE_FOR_MUTED
 from wakeline_contracts.states import ACTIVE
 
@@ -24,17 +23,10 @@ def deliver(state: State, effects: Effects, message: Message, task_id: str | Non
     pings.deliver(state, effects, pings.of_message(state.at, "message", message), message, readers(message), receipt)
 
     replies.note_reply(state, message)
-    if replies.has_question(message):
-        replies.note_question(state, message)
-    if not message.muted and (words := gist.of_words(message.subject, message.body)):
-        effects.note_words(message.sender, words)
 
     task = state.tasks.get(task_id) if task_id else None
-    if task and task.assignee == message.sender:
-        if task.state in ACTIVE:
-            silence.hear(state, effects, task)
-        elif task.block:  # a reply to this mail is about the same question
-            blocks.add_name(task, task.block, message.id)
+    if task and task.assignee == message.sender and task.state in ACTIVE:
+        silence.hear(state, effects, task)
 
 
 def readers(message: Message) -> pings.Recipients:

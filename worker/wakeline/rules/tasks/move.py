@@ -23,6 +23,7 @@ from wakeline.rules.delivery.pings import QUIET, WAKING, Recipients, recipients
 from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.records import Block, PingRef, Question, StoredReceipt, Task
+from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import State
 from wakeline.rules.tasks import (
     answers,
@@ -30,12 +31,13 @@ from wakeline.rules.tasks import (
     dependencies,
     history,
     naming,
+    non_moves,
     permissions,
     questions,
-    repeats,
     silence,
     work,
 )
+from wakeline.rules.tasks.non_moves import NonMove
 from wakeline.text import cite, clip
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Kind
@@ -57,6 +59,7 @@ class Move(Struct, gc=False):
     prior: TaskState | None  # None if the task is new
     ended_block: Block | None = None
     open_questions: Sequence[Question] = ()  # those that were asked before `ended_block`, and never answered
+    earlier_waits: Sequence[str] = ()  # the tasks that questions which stay open are waiting on
 
 
 def handle_report(
@@ -68,9 +71,11 @@ def handle_report(
     prior = task.state if task else None
     if task is None:
         task = _new_task(state, task_id, message, report)
+    if message.sounds_blocked and message.sender == task.assignee:  # from anyone else, it only quotes the block
+        message = replace(message, alarm=True)
 
-    if row is None:
-        repeats.deliver(state, effects, task, message, report, receipt)
+    if not isinstance(row, Transition):
+        non_moves.deliver(state, effects, row, task, message, receipt)
     else:
         # The sender has now said it properly, so its earlier refused tries on this task are stale.
         dead_letters.withdraw_refusals(state, effects, message.sender, task_id, distress_too=report.state in DISTRESS)
@@ -85,30 +90,26 @@ def handle_report(
         task.stamps = (task.stamps or {}) | {message.sender: report.stamp}
 
 
-def classify(state: State, task: Task | None, task_id: str, message: Message, report: Report) -> Transition | None:
-    """Return the table's row for a report, or None if it is accepted and moves nothing. Raises Refusal."""
-    sender, operator = message.sender, state.operator
-    row: Transition | None = None
+def classify(state: State, task: Task | None, task_id: str, message: Message, report: Report) -> Transition | NonMove:
+    """Return the table's row for a report, or else the way in which it moves nothing. Raises Refusal."""
+    found: Transition | NonMove
     if task is None:
-        row = permissions.first_move(task_id, report)
+        found = permissions.first_move(task_id, report)
     else:
-        permissions.check_freshness(task, sender, report)
+        permissions.check_freshness(task, message.sender, report)
         if report.expected_block:
             answers.check_expected_block(state, task, report.expected_block)
-        if permissions.has_lost_the_work(task, sender, operator, report):
-            return None
-        if repeats.moves_nothing(state, task, message, report):
-            permissions.check_party(task, sender, operator, report.state)
-        else:
-            row = permissions.next_move(task, sender, operator, report)
+        non_move = non_moves.classify(state, task, message, report)
+        found = non_move or permissions.next_move(task, message.sender, state.operator, report)
 
-    if task and row and row.name == "answer":
-        answers.check(state, task, message, report)
-    elif report.option is not None:
-        answers.check_option(None, report.option)
-    if row:
+    if isinstance(found, Transition):
         permissions.check_blocker(report)
-    return row
+        if task and found.name == "answer":
+            answers.check(state, task, message, report)
+            return found
+    if report.option is not None:
+        raise Refusal("invalid-envelope", "`task.option` chooses nothing, since this answers no open question.")
+    return found
 
 
 def make_move(state: State, effects: Effects, row: Transition, move: Move) -> None:
@@ -116,7 +117,8 @@ def make_move(state: State, effects: Effects, row: Transition, move: Move) -> No
     # Any move ends the present block. That withdraws its pings, so nobody is woken for a question that is gone.
     if task.block:
         move.ended_block, move.open_questions = task.block, questions.unanswered(task)
-        blocks.end(state, effects, task, task.block, newer=move.report.blocker if target in WAITING else None)
+        newer = move.report.blocker if target in WAITING else None
+        move.earlier_waits = blocks.end(state, effects, task, task.block, newer)
     # Progress keeps an agent from being slowed down. Giving another agent work or an answer is progress. On its own
     # task only a state that the task has never been in is, or a loop of two states would be.
     helps_another = row.name in ("assign", "hand over", "answer") and sender != task.assignee
@@ -150,10 +152,11 @@ def _hand_over(state: State, effects: Effects, move: Move) -> None:
     lost = ""
     if move.ended_block:
         # This may be new work under an id that was taken, and then a question has vanished by accident.
-        audience[state.operator] = message.sender != state.operator
+        audience[state.operator] = QUIET if message.sender == state.operator else WAKING
         lost = ", and its open question was withdrawn"
     move.receipt.warn(f"Task {cite(task.id)} was {former}'s. It is handed over to {task.assignee}{lost}.")
-    sent = _announce(state, effects, move, "assigned", audience, earlier=task.questions)
+    earlier = questions.so_far(task, history.reader(state, task.id))
+    sent = _announce(state, effects, move, "assigned", audience, earlier=earlier)
     work.remember(task, [ping for ping in sent if ping.agent == task.assignee or ping.agent != state.operator])
 
 
@@ -210,14 +213,14 @@ def _finish(state: State, effects: Effects, move: Move) -> None:
     else:
         audience = recipients(message, wake=[task.originator, *message.to], quiet=[task.assignee])
         _announce(state, effects, move, "closed", audience)
-    _close(state, effects, task)
+    _close(state, effects, move)
 
 
 def _cancel(state: State, effects: Effects, move: Move) -> None:
     task, message = move.task, move.message
     audience = recipients(message, wake=[task.originator], quiet=[task.assignee, *message.to])
     _announce(state, effects, move, "closed", audience)
-    _close(state, effects, task)
+    _close(state, effects, move)
 
 
 def _expire(state: State, effects: Effects, move: Move) -> None:
@@ -226,7 +229,7 @@ def _expire(state: State, effects: Effects, move: Move) -> None:
     question = history.blocker_of(state, task.id, move.ended_block)
     audience = recipients(move.message, wake=[task.originator, state.operator], quiet=[task.assignee])
     _announce(state, effects, move, "closed", audience, question, move.open_questions)
-    _close(state, effects, task)
+    _close(state, effects, move)
 
 
 _MOVES: dict[MoveName, Callable[[State, Effects, Move], None]] = {
@@ -267,7 +270,6 @@ def _raise_question(state: State, effects: Effects, move: Move, audience: Recipi
     block = blocks.begin(state, task, move.message, blocker)
     if is_renamed:
         blocks.index(state, task, block)
-    replies.note_block(state, move.message)
 
     earlier = questions.unanswered(task) if move.ended_block else []
     if earlier:
@@ -277,8 +279,8 @@ def _raise_question(state: State, effects: Effects, move: Move, audience: Recipi
             if agent != move.message.sender and blocks.was_put_to(move.ended_block, agent):
                 audience.setdefault(agent, WAKING)
     block.pings = _announce(state, effects, move, "blocked", audience, blocker, earlier)
-    if blocker.waiting_on:
-        dependencies.start_waiting(state, effects, task, block, blocker)
+    if blocker.waiting_on or move.earlier_waits:
+        dependencies.start_waiting(state, effects, task, block, [*move.earlier_waits, *blocker.waiting_on])
 
 
 def _announce(
@@ -302,7 +304,9 @@ def _announce(
     return pings.deliver(state, effects, content, message, audience, move.receipt)
 
 
-def _close(state: State, effects: Effects, task: Task) -> None:
+def _close(state: State, effects: Effects, move: Move) -> None:
+    task = move.task
+    task.closed_by = move.message.sender
     work.withdraw(effects, task)
     task.earlier_blocks, task.silent_at = [], None
     dependencies.release_dependants(state, effects, task)

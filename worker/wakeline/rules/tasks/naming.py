@@ -3,14 +3,14 @@
 from wakeline.rules.delivery import receipts
 from wakeline.rules.parse.message import Message
 from wakeline.rules.parse.task import task_id_text
-from wakeline.rules.records import Task
+from wakeline.rules.records import StoredReceipt, Task
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import State
 from wakeline.text import cite
 from wakeline_contracts.limits import MAX_ID_CHARS
 
 
-def task_of_report(state: State, message: Message) -> str:
+def task_of_report(state: State, message: Message, receipt: StoredReceipt) -> str:
     """Return the id of the task that a valid report moves or makes. Raises Refusal."""
     assert message.report
     if message.report.state == "submitted":  # new work never takes the task that it replies to
@@ -20,16 +20,26 @@ def task_of_report(state: State, message: Message) -> str:
 
     candidates = _candidates(state, message)
     if len(candidates) > 1:
-        names = " and ".join(map(cite, sorted(candidates)[:2]))
+        names = " or ".join(f"task {cite(name)}" if name else "plain mail" for name in sorted(candidates)[:2])
         written = cite(message.task_id or message.in_reply_to or "")
-        raise Refusal("ambiguous", f"{written} could mean the tasks {names}; give the one that you mean as `task.id`.")
-    if candidates:
-        return candidates.pop()
-    if message.report.state == "working" and message.in_reply_to and not _replies_to_mail(state, message.in_reply_to):
-        # It reads as an answer. Making a task of it would tell its sender that all is well.
-        named = f"no task {cite(message.task_id)}" if message.task_id else "no task for it"
-        raise Refusal("unknown-task", f"It answers {cite(message.in_reply_to)}, but there is {named}; check `task.id`.")
-    return message.task_id or message.default_task_id
+        raise Refusal("ambiguous", f"{written} could mean {names}; give the task that you mean as `task.id`.")
+    task_id = candidates.pop() if candidates else None
+    if task_id and state.tasks.get(task_id):
+        return task_id
+
+    task_id = message.task_id or task_id or message.default_task_id
+    if message.report.state == "working" and message.in_reply_to:
+        # It reads as an answer, and making a task of it would tell its sender that all is well. But work may also be
+        # asked for in plain mail, and this is then its first report.
+        replied = receipts.latest(state, message.in_reply_to)
+        if replied is None or replied.task_id or replied.is_alarm:
+            raise Refusal(
+                "unknown-task",
+                f"It answers {cite(message.in_reply_to)}, which blocks no such task; "
+                "check `task.id`, or send plain mail.",
+            )
+        receipt.warn(f"It answers no block, and starts the new task {cite(task_id)}.")
+    return task_id
 
 
 def task_mentioned(state: State, message: Message) -> str | None:
@@ -37,7 +47,7 @@ def task_mentioned(state: State, message: Message) -> str | None:
     if message.task_id and len(message.task_id) <= MAX_ID_CHARS:
         return message.task_id
     if message.in_reply_to and len(candidates := _replied_tasks(state, message.in_reply_to, message.to)) == 1:
-        return candidates.pop()
+        return candidates.pop() or None
     return None
 
 
@@ -79,7 +89,7 @@ def _candidates(state: State, message: Message) -> set[str]:
 
 
 def _replied_tasks(state: State, replied_id: str, to: tuple[str, ...]) -> set[str]:
-    """Return every task that a message with this id was about. If the reply's recipient sent one, only those count."""
+    """Return what each message with this id was about. If the reply's recipient sent one, only those count."""
     indexed = {task.id: task for name in state.message_tasks.get(replied_id) or () if (task := state.tasks.get(name))}
     found = set()
     for agent in to:
@@ -87,12 +97,6 @@ def _replied_tasks(state: State, replied_id: str, to: tuple[str, ...]) -> set[st
         found |= {task.id for task in indexed.values() if agent in (task.assignee, task.originator)}
     if not found:
         found = receipts.tasks_under(state, replied_id) | indexed.keys()
-    if not found and (task_id := task_id_text(replied_id)) and state.tasks.get(task_id):
+    if not any(found) and (task_id := task_id_text(replied_id)) and state.tasks.get(task_id):
         found = {task_id}
     return found
-
-
-def _replies_to_mail(state: State, replied_id: str) -> bool:
-    """Work may be asked for in plain mail, and its first report then makes the task."""
-    receipt = receipts.latest(state, replied_id)
-    return receipt is not None and receipt.task_id is None

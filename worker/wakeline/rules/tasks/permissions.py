@@ -111,7 +111,7 @@ def _check_role(task: Task, sender: str, operator: str, roles: tuple[Role, ...],
 def _was_taken_from(task: Task, sender: str, operator: str) -> bool:
     if sender != task.assignee:
         return sender in task.former_assignees and sender != operator
-    return task.state in ("canceled", "expired") or (task.state in TERMINAL and task.heard_at < task.since)
+    return task.state in ("canceled", "expired") or task.closed_by not in (None, sender)
 
 
 def _only_the_worker(state: TaskState) -> Refusal:

@@ -13,13 +13,14 @@ from wakeline_contracts.ping import EarlierQuestion
 History = Callable[[int], HistoryEntry | None]
 
 _REMEMBERED = 20
+_HISTORY_SEARCHED = 200
 _LONGEST_QUESTION = 2_000
 _LONGEST_ANSWER = 8_000
 
 
-def keep_open(task: Task, block: Block) -> None:
+def keep_open(task: Task, block: Block, *, is_wait: bool) -> None:
     """Another question has come before this one was answered. Whoever answers that one sees both."""
-    _add(task, Question(block.message_ids[0], block.entry))
+    _add(task, Question(block.message_ids[0], block.entry, is_wait=is_wait))
 
 
 def settle(task: Task, block: Block, *, earlier_too: bool) -> None:
@@ -33,6 +34,27 @@ def settle(task: Task, block: Block, *, earlier_too: bool) -> None:
 
 def unanswered(task: Task) -> list[Question]:
     return [question for question in task.questions if question.settled_by is None]
+
+
+def is_same(one: Blocker, other: Blocker) -> bool:
+    """Whether two blockers ask the same question. Both texts count, as `requestedInput` may be just "Approve?"."""
+    return (one.summary, one.requested_input) == (other.summary, other.requested_input)
+
+
+def so_far(task: Task, history: History) -> list[Question]:
+    """Return a task's latest questions. A stored task may not list those of its past, and then its history tells."""
+    listed = task.questions
+    if not task.earlier_blocks or len(listed) >= _REMEMBERED or (listed and listed[0].id == task.earlier_blocks[0]):
+        return listed
+    end = listed[0].entry if listed else task.entries
+    found: list[Question] = []
+    for index in range(max(end - _HISTORY_SEARCHED, 0), end):
+        entry = history(index)
+        if entry and entry.kind == "blocked" and entry.blocker:
+            found.append(Question(entry.message_id, index))
+        elif entry and entry.kind == "resumed" and found:
+            found[-1].settled_by = index
+    return (found + listed)[-_REMEMBERED:]
 
 
 def described(questions: Iterable[Question], history: History) -> list[EarlierQuestion]:
@@ -94,7 +116,9 @@ def chosen_option(blocker: Blocker | None, text: str) -> str | None:
 
 def _add(task: Task, question: Question) -> None:
     task.questions.append(question)
-    del task.questions[:-_REMEMBERED]
+    if len(task.questions) > _REMEMBERED:  # an open one is the last to go
+        settled = (each for each in task.questions if each.settled_by is not None)
+        task.questions.remove(next(settled, task.questions[0]))
 
 
 def _clipped(blocker: Blocker) -> Blocker:

@@ -3,6 +3,8 @@
 Each is kept in the task's history and passed on. It wakes someone only if it has something for them to act on.
 """
 
+from typing import Literal
+
 from msgspec.structs import replace
 
 from wakeline.rules.delivery import dead_letters, pings, repetition
@@ -11,26 +13,44 @@ from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.records import Block, PingRef, StoredReceipt, Task
 from wakeline.rules.state import State
-from wakeline.rules.tasks import answers, blocks, history, mail, permissions, silence
+from wakeline.rules.tasks import answers, blocks, history, mail, permissions, questions, silence
 from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Kind
 from wakeline_contracts.states import WAITING
 
+NonMove = Literal["repeat", "late answer", "late report"]
 
-def moves_nothing(state: State, task: Task, message: Message, report: Report) -> bool:
-    if report.state != task.state:
-        return answers.is_late(task, message, report)
-    return not (permissions.hands_over(task, report) or _is_new_block(state, task, report))
+
+def classify(state: State, task: Task, message: Message, report: Report) -> NonMove | None:
+    """Say in which way a report moves nothing, or None if it asks for a move. Raises Refusal for a stranger's."""
+    if permissions.has_lost_the_work(task, message.sender, state.operator, report):
+        return "late report"
+    kind: NonMove
+    if answers.is_late(task, message, report):
+        kind = "late answer"
+    elif report.state == task.state and not (
+        permissions.hands_over(task, report) or _is_new_block(state, task, report)
+    ):
+        kind = "repeat"
+    else:
+        return None
+    permissions.check_party(task, message.sender, state.operator, report.state)
+    return kind
 
 
 def deliver(
-    state: State, effects: Effects, task: Task, message: Message, report: Report, receipt: StoredReceipt
+    state: State, effects: Effects, kind: NonMove, task: Task, message: Message, receipt: StoredReceipt
 ) -> None:
-    if permissions.has_lost_the_work(task, message.sender, state.operator, report):
+    report = message.report
+    assert report
+    if kind == "late report":
         _keep_late_report(state, effects, task, message, report, receipt)
         return
-    if task.block and report.state in WAITING:
+    if kind == "late answer" and message.sender != task.assignee:
+        _pass_on(state, effects, task, replace(message, to=(task.assignee,)), receipt)
+        receipt.warn(f"{answers.why_not_open(state, task, message.in_reply_to or '')} Your words went on as mail.")
+    elif task.block and report.state in WAITING:
         _repeat_block(state, effects, task, task.block, message, receipt)
     elif report.state == "failed" and repetition.is_news(state, message):
         # An id such as `nightly` is used again and again, and each new failure must be heard.
@@ -38,7 +58,10 @@ def deliver(
         _send(state, effects, task, "failed", message, audience, receipt)
     else:
         _pass_on(state, effects, task, message, receipt)
-        _explain(state, task, message, report, receipt)
+        if report.state == "submitted" and report.expires_at is None and message.sender != task.assignee:
+            receipt.warn(
+                f"Task {cite(task.id)} is already {task.assignee}'s, so this is mail; new work needs a new id."
+            )
     if message.sender == task.assignee:
         silence.hear(state, effects, task)
 
@@ -77,35 +100,23 @@ def _repeat_block(
         _pass_on(state, effects, task, replace(message, cc=(*message.cc, state.operator)), receipt)
     else:  # this may be a new question that lacks its blocker
         _pass_on(state, effects, task, replace(message, alarm=True), receipt)
-    blocks.add_name(task, block, message.id)
+    # A reply to this message may settle the block only if the message showed that very question.
+    given, present = _given_blocker(message), history.blocker_of(state, task.id, block)
+    if new_readers or (given and present and questions.is_same(given, present)) or not (given or message.has_words):
+        blocks.add_name(task, block, message.id)
     dead_letters.withdraw_refusals(state, effects, message.sender, task.id, distress_too=says_blocker)
 
 
 def _pass_on(state: State, effects: Effects, task: Task, message: Message, receipt: StoredReceipt) -> None:
     """Deliver the report as mail. The assignee's is a progress note, which is not worth a wake."""
-    assert message.report
     if message.sender == task.assignee:
         to, muted = message.to or (task.originator,), message.priority != "high"
-    elif answers.is_late(task, message, message.report):
-        to, muted = (task.assignee,), message.muted
     else:
         to, muted = message.to or (task.assignee,), message.muted
     if to == (message.sender,) and not message.to:
         to = ()
     note = mail.with_room(state, effects, replace(message, to=to, muted=muted), receipt)
     _send(state, effects, task, "message", note, mail.readers(note), receipt)
-
-
-def _explain(state: State, task: Task, message: Message, report: Report, receipt: StoredReceipt) -> None:
-    """Tell a sender who meant to move the task that it did not."""
-    if message.sender == task.assignee:
-        return
-    if message.in_reply_to and answers.is_late(task, message, report):
-        receipt.warn(f"{answers.why_not_open(state, task, message.in_reply_to)} Your words went on as mail.")
-    elif report.state == "submitted" and report.expires_at is None:
-        receipt.warn(
-            f"Task {cite(task.id)} is already {task.assignee}'s, so this went on as mail; new work needs a new id."
-        )
 
 
 def _send(
@@ -130,12 +141,13 @@ def _send(
 
 
 def _is_new_block(state: State, task: Task, report: Report) -> bool:
-    """Whether a repeat of a waiting state says anything that the present blocker does not."""
+    """Whether a repeat of a waiting state says anything that the open questions do not."""
     if not (task.block and report.blocker):
         return False
     present = history.blocker_of(state, task.id, task.block)
     if present is None or (report.blocker.summary and report.blocker.requested_input):
-        return report.blocker != present
+        earlier = (history.reader(state, task.id)(question.entry) for question in questions.unanswered(task))
+        return report.blocker not in [present, *(entry.blocker for entry in earlier if entry)]
     # Part of a blocker is new only in what it gives.
     return any(value and value != getattr(present, field) for field, value in report.blocker)
 
