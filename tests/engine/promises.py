@@ -126,11 +126,12 @@ def _is_listed(swarm, envelope):
 def _repeats_open_block(envelope, step):
     task_id = step.receipt.task_id
     asked = step.before.questions.get(task_id)
-    return (
-        asked is not None
-        and asked == step.after.questions.get(task_id)
-        and distress_in(envelope) == {step.before.tasks[task_id].state}
-        and question_in(envelope) <= {asked.blocker.summary, asked.blocker.requested_input}
+    if asked is None or asked != step.after.questions.get(task_id):
+        return False
+    task = step.before.tasks[task_id]
+    still_open = [asked.blocker, *(each.blocker for each in task.earlier)]
+    return distress_in(envelope) == {task.state} and any(
+        question_in(envelope) <= {blocker.summary, blocker.requested_input} for blocker in still_open
     )
 
 

@@ -14,14 +14,13 @@ from secrets import token_hex
 from typing import NamedTuple
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from tests.engine import promises, sayings
 from tests.engine.promises import Scene, Step
 from tests.engine.sayings import AGENTS, OPERATOR, TASKS, agents, message_ids, questions, recipients, tasks
-from tests.processes import Server
 from tests.talk import add, dead, pings, queues
 from wakeline.digests import select
 from wakeline.engine.worker import Worker
@@ -400,19 +399,14 @@ class Conversation(RuleBasedStateMachine):
             )
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """Each send in a TestSwarm waits for one tick of the server, which by default has ten a second."""
-    with Server(tmp_path_factory.mktemp("redis"), hz=500) as started:
-        yield started
-
-
 @pytest.mark.timeout(0 if "PROMISE_EXAMPLES" in os.environ else 300)
 @pytest.mark.parametrize(("backend", "examples"), [("fakeredis", 3), ("redis", 30)])
 def test_the_promises_hold_in_any_conversation(server, backend, examples):
     new_store = fake_store if backend == "fakeredis" else lambda: Store.open(server.url, token_hex(6))
     wanted = os.environ.get("PROMISE_EXAMPLES")
     chosen = settings(max_examples=int(wanted or examples), stateful_step_count=25, derandomize=not wanted)
+    if not wanted:  # shrinking a failure takes longer than a test may
+        chosen = settings(chosen, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Conversation(new_store), settings=chosen)
 
 

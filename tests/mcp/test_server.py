@@ -45,6 +45,9 @@ def test_the_official_client_drives_a_block_to_the_operator_and_reads_the_answer
             )
             assert "stale-state" in stale.content[0].text
 
+            await call("transition_task", {"task_id": 8, "status": "blocked", "blocker": BLOCKER})
+            assert pings(live, "@operator")[-1]["task"]["id"] == "8"
+
             await call("add_message", {"from": "@operator", "to": "@qa", "body": "Ship it.", "relatedTickets": [12]})
             assert [(ping["from"], ping["extra"]) for ping in pings(live, "@qa")] == [
                 ("@builder", {"relatedTickets": [12]})

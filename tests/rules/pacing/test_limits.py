@@ -181,3 +181,11 @@ def test_one_mail_from_the_operator_passes_the_daily_limit_once(make_swarm):
     assert episode(swarm, "failed")
     swarm.advance(hours=2)
     assert not claim(swarm)
+
+
+def test_a_receipt_counts_the_running_episode_toward_the_daily_limit(make_swarm):
+    swarm = make_swarm(agents={"builder": {"max_episodes_per_day": 1}, "lead": {}}, timing={"settle": 0})
+    send(swarm, urgent())
+    assert claim(swarm)
+    swarm.advance(seconds=2)
+    assert swarm.client("@lead").send(urgent(body="One more thing.")).held == ["@builder"]

@@ -33,7 +33,7 @@ def test_an_agent_gets_a_ticket_exactly_when_it_is_explained_as_due(facts, pacin
     memory, facts, pacing = (
         Memory(),
         AgentFacts(**{"agent": "@builder", "waking_since": NOW} | facts),
-        Pacing(last_start=NOW, **pacing),
+        Pacing(**{"last_start": NOW} | pacing),
     )
     memory.tables["pacing"][facts.agent] = records.encode(pacing)
     effects = memory.send(due_agents=[facts]).effects

@@ -173,3 +173,65 @@ def test_distress_that_differs_only_in_a_long_number_is_different(swarm):
     for number in numbers:
         swarm.client("@builder").fail("nightly", f"Charged account {number} twice.")
     assert kinds(swarm, "@operator") == ["refused", "refused", "failed", "failed"]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"status": "blocked on credentials"},
+        {"status": "⛔ BLOCKED: no key"},
+        {"status": "waiting_for_user"},
+        {"idleReason": "permission_prompt"},
+        {"blocked": True},
+        {"blockers": ["no key"]},
+        {"lastError": "disk full"},
+        {"errors": ["disk full"]},
+        {"body": "Task ID: 7\nNew State: blocked\nBlocker Summary: Disk full."},
+    ],
+    ids=json.dumps,
+)
+def test_a_heartbeat_that_reports_trouble_in_any_key_wakes_the_operator(swarm, keys):
+    send(swarm, {"from": "@builder", "type": "heartbeat"} | keys)
+    assert kinds(swarm, "@operator") in (["message"], ["refused"])
+
+
+@pytest.mark.parametrize(
+    "keys", [{"error": "none"}, {"errors": []}, {"blockers": ["N/A"]}, {"status": "unblocked"}], ids=json.dumps
+)
+def test_a_heartbeat_that_reports_the_absence_of_trouble_is_dropped(swarm, keys):
+    send(swarm, {"from": "@builder", "type": "heartbeat"} | keys)
+    assert (queues(swarm), dead(swarm)) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"subject": "Blocked on a missing key"},
+        {"subject": "Status: blocked"},
+        {"subject": "[needs-input] region"},
+        {"type": "task_blocked"},
+        {"body": '```json\n{"type": "permission_request"}\n```\n'},
+    ],
+    ids=json.dumps,
+)
+def test_mail_that_opens_by_saying_it_is_blocked_wakes_the_operator_too(swarm, keys):
+    send(swarm, mail() | keys)
+    assert queues(swarm) == {"@builder": ["message"], "@operator": ["message"]}
+
+
+def test_a_template_filled_in_with_none_names_no_blocker(swarm):
+    send(swarm, assign(), move("@builder", "completed", task={"blocker": "none"}))
+    send(swarm, mail(body="Done.\nBlocker Summary: none\nExact Requested Input: N/A"))
+    assert queues(swarm) == {"@builder": ["message"], "@lead": ["closed"]}
+
+
+def test_refused_distress_keeps_a_cause_that_stands_under_the_senders_own_key(swarm):
+    send(swarm, {"from": "@builder", "status": "blocked", "error": "Disk full."})
+    assert "Disk full." in pings(swarm, "@operator")[0]["body"]
+
+
+def test_a_counter_does_not_make_repeated_distress_new(swarm):
+    for n in range(3):
+        send(swarm, {"from": "@builder", "type": "heartbeat", "status": "blocked", "seq": n, "uptime": 5 * n})
+        send(swarm, move("@qa", "blocked", body=f"No key (attempt {n})."))
+    assert [kind for kind in kinds(swarm, "@operator") if "(" not in kind] == ["message", "refused"]

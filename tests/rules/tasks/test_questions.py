@@ -144,7 +144,7 @@ def test_a_block_is_found_by_its_id_however_old_it_is(make_swarm, reminders):
     send(swarm, block(messageId="b1"))
     swarm.advance(days=20)
     send(swarm, {"from": "@operator", "inReplyTo": "b1", "body": "Yes", "task": {"state": "working"}})
-    assert (task(swarm).state, swarm.store.redis.hlen(swarm.store.keys.table("message_tasks"))) == ("working", 0)
+    assert task(swarm).state == "working"
 
 
 @pytest.mark.parametrize(
@@ -328,3 +328,46 @@ def test_refused_distress_is_answered_once(swarm):
     swarm.operator_client().answer(letter_id, "Try again.")
     with pytest.raises(Settled):
         swarm.operator_client().answer(letter_id, "Try again.")
+
+
+@pytest.mark.parametrize("key", ["reply_to", "inReplyToId", "inRepyTo", "blockId", "expectedBlock"])
+def test_an_answer_that_names_its_question_under_a_wrong_key_approves_no_other(swarm, key):
+    send(swarm, block(messageId="q1"), move("@operator", "working", body="Yes"), block(blocker=DROP, messageId="q2"))
+    send(swarm, move("@operator", "working", body="Yes", **{key: "q1"}))
+    assert task(swarm).state == "input-required"
+    send(swarm, move("@operator", "working", body="No", **{key: "q2"}))
+    assert task(swarm).state == "working"
+
+
+def test_an_answer_resent_in_other_words_approves_no_other_question(swarm):
+    send(swarm, block(), move("@operator", "working", body="Yes", messageId="a1"), block(blocker=DROP))
+    send(swarm, move("@operator", "working", body="Yes.", messageId="a1"))
+    assert (task(swarm).state, reasons(swarm)) == ("input-required", ["stale-state"])
+
+
+def test_a_blocks_id_leads_to_its_task_until_that_is_forgotten(swarm):
+    send(swarm, *(block(blocker={"summary": f"Step {n}."}, messageId=f"q{n}") for n in range(25)))
+    send(swarm, move("@builder", "completed"))
+    assert swarm.store.redis.hlen(swarm.store.keys.table("message_tasks")) == 20
+    swarm.advance(days=100)
+    assert swarm.store.redis.hlen(swarm.store.keys.table("message_tasks")) == 0
+
+
+def test_an_assignee_that_withdraws_its_question_is_warned_and_those_asked_can_see_it(swarm):
+    send(swarm, block(to="@lead"))
+    receipt = swarm.client("@builder").send(move("@builder", "working", body="Still waiting."))
+    assert "withdrew the open question" in receipt.warning
+    assert queues(swarm) == {"@lead": ["(resumed)"], "@operator": ["(resumed)"]}
+
+
+def test_mail_in_reply_to_a_block_is_told_that_it_answered_nothing(swarm):
+    send(swarm, block(messageId="q1"))
+    receipt = swarm.client("@operator").send(mail("@operator", body="eu-west", inReplyTo="q1"))
+    assert "still input-required" in receipt.warning
+
+
+def test_an_answer_that_names_two_options_is_refused_and_a_bare_number_earns_a_hint(swarm):
+    send(swarm, block(blocker=REGIONS))
+    with pytest.raises(Refused, match="give one of them"):
+        swarm.client("@operator").answer(7, "US-east.", option=1)
+    assert "free text" in swarm.client("@operator").answer(7, "2").warning

@@ -120,9 +120,8 @@ def test_an_unmodified_a2a_agents_question_reaches_the_operator_each_time(site):
                 await BasePushNotificationSender(client, store).send_notification("t", event)
 
     asyncio.run(push())
-    assert [(p["from"], p["blocker"]["requestedInput"]) for p in pings(site.live, "@operator")] == [
-        ("@builder", "Which branch?")
-    ]
+    waking = [ping for ping in pings(site.live, "@operator") if ping["wake"]]
+    assert [(ping["from"], ping["blocker"]["requestedInput"]) for ping in waking] == [("@builder", "Which branch?")]
     assert Operator(swarm=site.live).stats.status().outcomes == {"delivered": 5, "dropped": 1}
 
 

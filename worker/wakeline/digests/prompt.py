@@ -205,7 +205,7 @@ def _step_after_refusal(ping: Ping) -> str:
         return f"To look into it: {_command('dead show', str(ping.extra.get('deadLetterId')))}"
     if ping.extra.get("mendable") is False:
         return "There is nothing to mend, so do not send it again."
-    return "It reached nobody else. Mend it and send it again."
+    return "It was not delivered. Mend it and send it again."
 
 
 def _task_headline(ping: Ping, task: PingTask) -> str:

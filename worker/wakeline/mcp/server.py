@@ -19,6 +19,7 @@ from wakeline.mcp.answers import send_or_answer
 from wakeline.mcp.tools import INSTRUCTIONS, TOOLS
 from wakeline.text import cite
 from wakeline_contracts.blocker import BLOCKER_KEYS
+from wakeline_contracts.states import DISTRESS, parse_state
 
 Arguments = dict[str, Any]
 Context = ServerRequestContext[Any]
@@ -74,6 +75,9 @@ async def _add_message(client: AsyncClient, arguments: Arguments) -> types.CallT
 
 
 async def _transition_task(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
+    is_whole = read_task_id(arguments.get("taskId")) and arguments.get("newState") is not None
+    if not is_whole and _sounds_stuck(arguments):  # the worker mends it, or tells the operator
+        return await _add_message(client, arguments)
     task_id = _task_id(arguments)
     state = arguments.pop("newState", None)
     if state is None:
@@ -107,6 +111,11 @@ def _task_id(arguments: Arguments) -> str:
     if task_id := read_task_id(arguments.pop("taskId", None)):
         return task_id
     raise UsageError("`taskId` is missing; name the task.")
+
+
+def _sounds_stuck(arguments: Arguments) -> bool:
+    states = (parse_state(value) for value in arguments.values() if isinstance(value, str))
+    return bool(arguments.get("blocker")) or any(state in DISTRESS for state in states)
 
 
 def _take(arguments: Arguments, keys: Iterable[str]) -> Arguments:

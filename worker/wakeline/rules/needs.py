@@ -55,9 +55,11 @@ def _foresee_report(needs: Needs, message: Message, report: Report) -> None:
     needs["open_refusals"].add(refusals_id(message.sender, task_id))
     if report.state in TERMINAL:
         needs["dependants"].add(task_id)
-    elif report.blocker and report.blocker.waiting_on:
-        needs["tasks"].update(report.blocker.waiting_on)
-        needs["dependants"].update([task_id, *report.blocker.waiting_on])
+    elif report.blocker:
+        needs["message_tasks"].add(message.id)
+        if waiting_on := report.blocker.waiting_on:
+            needs["tasks"].update(waiting_on)
+            needs["dependants"].update([task_id, *waiting_on])
 
 
 def _foresee_mail(needs: Needs, message: Message) -> None:

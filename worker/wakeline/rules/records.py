@@ -40,7 +40,6 @@ class Block(Record):
     remind_at: Timestamp | None = None
     reminder: PingRef | None = None
     deadlocks: list[str] = []  # the ids of the pings that reported a cycle through it
-    is_indexed: bool = False  # whether its message id is in the table `message_tasks`
 
 
 class Question(Record):

@@ -111,4 +111,6 @@ class Upload:
     def _await_last(self, deadline: float) -> Command:
         # Moving a list's only element onto itself waits for it without consuming it, so a retry finds it too.
         key = self._reply_keys[-1]
+        if deadline <= monotonic():  # the shortest wait lasts until the server's next tick, which may be 100 ms
+            return ("LINDEX", key, 0)
         return ("BRPOPLPUSH", key, key, block_ms(deadline - monotonic()) / 1000)

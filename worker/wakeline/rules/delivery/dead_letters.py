@@ -5,7 +5,17 @@ from wakeline.rules.effects import DeadLetter, Effects
 from wakeline.rules.inputs import Replay
 from wakeline.rules.outgoing import Outgoing
 from wakeline.rules.parse.message import ParsedMessage
-from wakeline.rules.records import Distress, DistressRef, Fault, LetterKey, OpenRefusals, PingRef, Said, StoredReceipt
+from wakeline.rules.records import (
+    NO_EXTRA,
+    Distress,
+    DistressRef,
+    Fault,
+    LetterKey,
+    OpenRefusals,
+    PingRef,
+    Said,
+    StoredReceipt,
+)
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import WHOLE_LIST, State
 from wakeline.text import cite, clip
@@ -170,6 +180,8 @@ def _quote(parsed: ParsedMessage) -> str:
         if blocker := message.report.blocker or message.report.stray_blocker:
             texts += [blocker.summary, blocker.requested_input or "", " / ".join(blocker.options)]
         texts.append(message.body)
+        # The cause may be under a key of the sender's own, such as `error`.
+        texts += [bytes(extra).decode() for extra in (message.extra, message.report.extra) if extra != NO_EXTRA]
         lines = dict.fromkeys(clip(text, _LONGEST_QUOTE // 2) for text in texts if text)
         return clip("\n".join([f"[{message.report.state}]", *lines]), _LONGEST_QUOTE)
 

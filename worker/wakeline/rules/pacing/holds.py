@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import EVERYONE
+from wakeline.rules.pacing import limits
 from wakeline.rules.pacing.schedule import verdict
 from wakeline.rules.records import Pacing, StoredReceipt
 from wakeline.rules.state import State
@@ -22,7 +23,10 @@ def note_on(receipt: StoredReceipt, state: State, effects: Effects) -> None:
             facts.operator_mail_at = state.now
         if agent in effects.given_work:
             facts.work_at = state.now
-        found = verdict(state.policy, facts, state.pacing.get(agent) or Pacing(), state.now)
+        pacing = state.pacing.get(agent) or Pacing()
+        if stored.lease:
+            pacing = limits.counting_episode(pacing, stored.lease.episode.started_at)
+        found = verdict(state.policy, facts, pacing, state.now)
         if found.standing == "due":
             continue
         lift = ""  # a limit's own sentence says how

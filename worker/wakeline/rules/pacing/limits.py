@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from wakeline import defaults
 from wakeline.rules.delivery.alerts import AgentTopic
 from wakeline.rules.effects import Effects
@@ -91,9 +93,17 @@ def restraint_on(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timesta
     return None
 
 
-def limited_until(policy: Policy, agent: str, pacing: Pacing) -> Timestamp:
-    """Return the time after which neither a limit nor a retry's delay can withhold a wake."""
+def counting_episode(pacing: Pacing, started_at: Timestamp) -> Pacing:
+    """Return the record as the daily limit will see it once one more episode is booked."""
+    count = episodes_today(pacing, started_at)
+    day_start = pacing.day_start if count else started_at
+    return replace(pacing, day_start=day_start, day_count=count + 1, last_start=started_at)
+
+
+def limited_until(policy: Policy, agent: str, pacing: Pacing, now: Timestamp) -> Timestamp:
+    """Return the time after which neither a limit nor a retry's delay can withhold a wake, even after one more."""
     restraints = [limit.reached(policy, agent, pacing) for limit in LIMITS]
+    restraints.append(daily_limit(policy, agent, counting_episode(pacing, now)))
     return max([pacing.retry_at, *(restraint.until for restraint in restraints if restraint)])
 
 

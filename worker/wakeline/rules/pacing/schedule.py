@@ -105,7 +105,7 @@ def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timesta
     if pacing.unjudged or (is_behind and found.standing == "running"):
         next_look = state.now + 1  # in a backlog that means each time wakes are considered, and otherwise only once
     effects.look_again(agent, next_look)
-    limited_until = limits.limited_until(state.policy, agent, pacing)
+    limited_until = limits.limited_until(state.policy, agent, pacing, state.now)
     if limited_until > state.now or agent in state.maybe_held:
         effects.note_limited(agent, limited_until)
     if pacing != Pacing():

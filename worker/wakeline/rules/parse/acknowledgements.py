@@ -14,7 +14,7 @@ FRIENDLY_SIGNS = "👍🙏👌🫡👀🙂😊🙌🎉🚀👋🏻🏼🏽🏾�
 
 _RECEIPT = (
     r"(?:ack(?:ed)?|understood|got it|noted|received|roger(?: that)?|copy that|will do|on it(?: now)?|thanks"
-    r"|thank you)(?: (?:for|on|your|task) .*)?|acknowledg(?:ed|ing)\b.*"
+    r"|thank you|confirm(?:ed|ing) receipt|got(?= your))(?: (?:for|on|of|your|task) .*)?|acknowledg(?:ed|ing)\b.*"
     r"|(?:task|assignment|message|request|feedback|shutdown)(?: #?\d+)? (?:received|acknowledged)"
 )
 # A promise to merge, delete or take over is news, so those verbs are not here.
@@ -38,6 +38,8 @@ _SAYS_MORE = re.compile(
     r"[^ -~\n]|[?~]|n't\b|\b(?:no|not|never|but|instead|however|only|except|if|unless|until|when|once|after|before"
     r"|because|since|which|is|are|was|were|has|had|did|it's|i've|can|cannot|could|should|must|needs?|please|yes"
     r"|approv\w+|go.ahead|prod|production|done|complete\w*|fail\w*|broke\w*|block\w*|found|missing|wrong"
+    r"|myself|you \w+ed|for (?!letting|clarifying|confirming|flagging|sharing|sending|checking)\w+ing|\w+day|tomorrow"
+    r"|leak\w*|breach\w*|secur\w+|incident|outage|roll.?back"
     r"|(?:drop|delet|remov|wip|merg|deploy|revert|push|forc)\w*)\b"
 )
 _JOINT = re.compile(r"(,? (?:and then|and|then) |[.,:;](?!\w)|!|\n| - )")

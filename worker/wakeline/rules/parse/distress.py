@@ -9,27 +9,29 @@ from typing import Any
 
 from wakeline.rules.parse.decoding import Document, json_body
 from wakeline.rules.parse.spelling import squeezed
-from wakeline.rules.parse.task import has_question
+from wakeline.rules.parse.task import has_question, says_something
 from wakeline_contracts.states import DISTRESS, parse_state, squeeze
 
-_STATE_LIKE = re.compile(r"(?!expected|prior|prev|old|from|last)\w*(?:state|status)|idlereason|outcome|phase|type|kind")
+_STATE_LIKE = re.compile(r"(?!expected|prior|prev|old|from|last)\w*stat(?:e|us)?|idlereason|outcome|phase|type|kind")
 # Not states, but what agents write in their place.
 _TROUBLE = re.compile(
     r"stuck|blocker|error(?:ed)?|fail(?:ure|ing)?|crashed"
-    r"|(?:needs?|awaiting|waiting(?:for|on)|requires)(?:user|human)?(?:input|help|auth|approval|permission)"
-    r"|\w*(?:permission|approval)request"
+    r"|(?:needs?|awaiting|waiting(?:for|on)|requires)(?:user|human)?(?:input|help|auth|approval|permission|user|human)"
+    r"|\w*(?:permission|approval)(?:request|prompt)|taskfailed"
 )
-_WAITING = r"(?:blocked|blocker|stuck|(?:input|auth)[ _-]required)"
+_WAITING = r"(?:blocked|blocker|stuck|(?:input|auth)[ _-]required|needs[ _-]input)"
+_OPENS_WAITING = re.compile(rf"\W*+(?:task[ _.-]?)?(?:{_WAITING}(?![a-z])|failed:)", re.IGNORECASE)  # blocked_on_review
 _BLOCKED_SUBJECT = re.compile(
     rf"""
     (?: [^\w\[]*+ \[ [^\[\]]*+ \] )*?  [^\w\[]*+    # other tags, emoji and markup
     (?: \[ \s*+ (?:task\ )? {_WAITING} \s*+ [\]:]   # [blocked]
-      | {_WAITING} [*_\s]*+ (?: [:\u2013\u2014!] | -\s | $ )  # BLOCKED:
+      | (?:status:\s*+)? {_WAITING} [*_\s]*+ (?: [:\u2013\u2014!] | -\s | on\s | $ )  # BLOCKED:, Blocked on
       | task \s++ (?:\S++\ (?:is\ )?)? blocked \b   # Task blocked, Task #12 is blocked
     )
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_FENCED = re.compile(r"\s*+```(?:json)?([^`]*+)```\s*+", re.IGNORECASE)
 _LONGEST_OPENING = 200
 _LONGEST_KEYWORD = 64
 _WRAPPERS = frozenset({"", "value", "name", "code"})
@@ -42,7 +44,8 @@ def has_blocked_subject(subject: str) -> bool:
 
 def key_in_body(body: str) -> str | None:
     """Like `key_in`, for a body that is JSON."""
-    document = json_body(body)
+    fenced = _FENCED.fullmatch(body)
+    document = json_body(fenced[1] if fenced else body)
     return key_in(document) if document else None
 
 
@@ -58,18 +61,22 @@ def key_in(node: Document | list[Any], under: str | None = None) -> str | None:
             state_key = under
         if type(value) is str and state_key and _is_trouble(value):
             return state_key
-        if (name == "blocker" and _says_something(value)) or (value is True and _is_trouble(name.removeprefix("is"))):
+        if (name in ("blocker", "blockers") and _is_a_blocker(value)) or (
+            value is True and _is_trouble(name.removeprefix("is"))
+        ):
             return key
         if isinstance(value, dict | list) and key not in _RESULTS and (found := key_in(value, state_key)):
             return found
     return None
 
 
-def _says_something(blocker: Any) -> bool:
-    return has_question(blocker) and not (type(blocker) is str and squeeze(blocker) in ("", "no", "none", "n/a"))
+def _is_a_blocker(value: Any) -> bool:
+    return has_question(value) and says_something(value)
 
 
 def _is_trouble(value: str) -> bool:
+    if _OPENS_WAITING.match(value, 0, _LONGEST_KEYWORD):
+        return True
     if len(value) > _LONGEST_KEYWORD:
         return False
     return parse_state(value) in DISTRESS or _TROUBLE.fullmatch(squeeze(value)) is not None

@@ -170,7 +170,7 @@ def _sounds_blocked(document: Document, message: Message) -> bool:
     if ":" not in message.body:  # both labelled lines and JSON have one
         return False
     labels = labelled_values(message.body) if shapes.has_labels(document) else {}
-    return "summary" in labels or "requested_input" in labels or distress.key_in_body(message.body) is not None
+    return shapes.name_a_blocker(labels) or distress.key_in_body(message.body) is not None
 
 
 def _raise_alarm(message: Message, cause: str) -> None:

@@ -8,14 +8,15 @@ from wakeline.rules.parse.courtesy import only_courtesy
 
 # What differs between two sendings of the same thing. A bare number is never taken for a time: it may be an account's.
 _CLOCK = r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d++)?"
-_VOLATILE_KEY = r'"(?:message_?id|timestamp|ts|time|at|(?:sent|created|updated)_?at)\\?"\s*+:\s*+[^,}]++'
-_VOLATILE = re.compile(f"{_VOLATILE_KEY}|{_CLOCK}".encode(), re.IGNORECASE)
+_VOLATILE_NAME = r"message_?id|timestamp|ts|time|uptime|seq|sequence|attempt|at|(?:sent|created|updated)_?at"
+_VOLATILE_KEY = rf'"(?:{_VOLATILE_NAME})\\?"\s*+:\s*+[^,}}]++'
+_VOLATILE = re.compile(rf"{_VOLATILE_KEY}|{_CLOCK}|\b(?:attempt|retry) #?\d++".encode(), re.IGNORECASE)
 _NOT_THE_WORDS = re.compile(rf"{_CLOCK}|^(?:re: ?)+", re.IGNORECASE)
 _SHORT = 400  # a longer text is no alert that repeats itself, and is not worth searching for times
 
 
 def of_bytes(raw: bytes, verbatim: str) -> str:
-    """Hash an envelope, or a part of one, without its message id and its timestamps. `verbatim` counts as it is."""
+    """Hash an envelope, or a part of one, without its message id, times and counters. `verbatim` counts as it is."""
     return xxh3_64_hexdigest(verbatim.encode() + _VOLATILE.sub(b"", raw))
 
 

@@ -12,13 +12,21 @@ from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.idle.signals import has_signal_type
 from wakeline.rules.parse.labels import labelled_values
 from wakeline.rules.parse.spelling import squeezed
-from wakeline.rules.parse.task import id_text, written_state
+from wakeline.rules.parse.task import id_text, says_something, written_state
 from wakeline.rules.refusal import Refusal
 from wakeline_contracts.blocker import BLOCKER_KEYS
 from wakeline_contracts.states import DISTRESS, WAITING, TaskState, parse_state
 
 _STATE_KEYS = frozenset({"state", "newstate", "tostate", "taskstate", "status", "newstatus", "taskstatus"})
-_BESIDE_THE_STATE = ("taskId", "assignee", "expiresAt", "expectedState", "expectedCurrentState", "blocker")
+_BESIDE_THE_STATE = (
+    "taskId",
+    "assignee",
+    "expiresAt",
+    "expectedState",
+    "expectedCurrentState",
+    "expectedBlock",
+    "blocker",
+)
 _REGULAR_TASK_KEYS = spelling.TASK.keys - {"status"}
 
 
@@ -41,7 +49,7 @@ def reshape(document: Document) -> list[str]:
     _unquote(document, "task")
     if type(document.get("task")) is dict:
         spelling.TASK.respell(document["task"])
-    if not has_signal_type(document):  # a heartbeat's `status` is its sender's, and no task's
+    if has_labels(document) or not has_signal_type(document):  # a heartbeat's `status` is its sender's, and no task's
         _find_state(document)
 
     task = document.get("task")
@@ -49,6 +57,8 @@ def reshape(document: Document) -> list[str]:
     if type(task) is dict:
         if written_state(task) is not None:
             _gather(document, task)
+        if _state_of(written_state(task)) == "working" and not document.get("inReplyTo"):
+            _find_replied_id(document, task)
         warnings += spelling.TASK.warnings(task)
         if type(task.get("blocker")) is dict:
             warnings += spelling.BLOCKER.warnings(task["blocker"])
@@ -87,6 +97,8 @@ def _gather(document: Document, task: Document) -> None:
     """Move the keys of the task, and of its blocker, down to where they belong."""
     _move_loose(document, task, _BESIDE_THE_STATE)
     _unquote(task, "blocker")
+    if type(task.get("blocker")) is str and not says_something(task["blocker"]):
+        del task["blocker"]
     asks = any(squeezed(key) == "requestedinput" for key in (*task, *document))
     takes_blocker = asks or _state_of(written_state(task)) in DISTRESS
     if takes_blocker and task.get("blocker") is None:
@@ -96,6 +108,16 @@ def _gather(document: Document, task: Document) -> None:
         if takes_blocker:
             _move_loose(task, blocker, BLOCKER_KEYS)
             _move_loose(document, blocker, BLOCKER_KEYS)
+
+
+def _find_replied_id(document: Document, task: Document) -> None:
+    """An answer that tries to name its question is held to it. Ignoring the slip could approve a different one."""
+    for holder in (document, task):
+        for key in spelling.ENVELOPE.lookalikes(holder, "inReplyTo"):
+            replied = id_text(holder[key])
+            if replied and not replied.startswith("@"):  # as in email, `replyTo` may be an address
+                document["inReplyTo"] = holder.pop(key)
+                return
 
 
 def _move_loose(source: Document, target: Document, keys: tuple[str, ...]) -> None:
@@ -150,7 +172,12 @@ def _labelled_state(document: Document) -> TaskState | None:
     state = parse_state(lines.get("state", ""))
     if state and (state in DISTRESS or "id" in lines):
         return state
-    return "input-required" if "summary" in lines or "requested_input" in lines else None
+    return "input-required" if name_a_blocker(lines) else None
+
+
+def name_a_blocker(lines: dict[str, str]) -> bool:
+    """Whether labelled lines do. A template that is filled in with "none" does not."""
+    return says_something(lines.get("summary")) or says_something(lines.get("requested_input"))
 
 
 def _unquote(holder: Document, key: str) -> None:

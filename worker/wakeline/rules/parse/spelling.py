@@ -46,6 +46,10 @@ class KnownKeys:
                 found.append(f"The key {cite(key)} was only passed on; did you mean `{known}`?")
         return found
 
+    def lookalikes(self, written: dict[str, Any], known: str) -> list[str]:
+        """Return the keys that look like `known`."""
+        return [key for key in list(written)[:_MOST_EXAMINED] if self._resembled(squeezed(key)) == known]
+
     def _find_resembled(self, spelling: str) -> str | None:
         if spelling in self._synonyms:
             return self._synonyms[spelling]
@@ -56,11 +60,24 @@ class KnownKeys:
         return None
 
 
+_FOR_IN_REPLY_TO = (
+    "replyto",
+    "replytoid",
+    "inreplytoid",
+    "replytomessageid",
+    "inreplytomessageid",
+    "blockid",
+    "questionid",
+)
+
 ENVELOPE = KnownKeys(
     {*ENVELOPE_KEYS, "inReplyTo", "cc"},
-    {"msgid": "messageId", "replyto": "inReplyTo", "recipient": "to", "recipients": "to", "deadline": "task.expiresAt"},
+    {"msgid": "messageId", "recipient": "to", "recipients": "to", "deadline": "task.expiresAt"}
+    | dict.fromkeys(_FOR_IN_REPLY_TO, "inReplyTo"),
 )
-TASK = KnownKeys(TASK_KEYS, {"deadline": "expiresAt", "expires": "expiresAt", "assignedto": "assignee"})
+TASK = KnownKeys(
+    TASK_KEYS, {"deadline": "expiresAt", "expires": "expiresAt", "assignedto": "assignee", "choice": "option"}
+)
 BLOCKER = KnownKeys(
     BLOCKER_KEYS,
     {"choices": "options", "question": "requestedInput", "need": "requestedInput", "blockedby": "waitingOn"},

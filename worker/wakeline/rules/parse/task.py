@@ -1,5 +1,6 @@
 """Reads the `task` of an envelope, in Wakeline's own shape or A2A's."""
 
+import re
 from collections.abc import Container
 from typing import Any
 
@@ -17,6 +18,7 @@ from wakeline_contracts.limits import MAX_OPTION_CHARS, MAX_OPTIONS
 from wakeline_contracts.states import DISTRESS, STATES, TaskState, parse_state
 
 _ALREADY_READ = frozenset({"id", "taskId", "state", "assignee"})
+_NOTHING = re.compile(r"\W*+(?:no|none|null|nothing|false|n/?a)?\W*+", re.IGNORECASE)
 _LATEST_TIME = 253_402_300_799_999  # the end of the year 9999
 
 
@@ -64,6 +66,13 @@ def has_question(blocker: Any) -> bool:
     if type(blocker) is not dict:
         return bool(blocker)
     return any(type(text := blocker.get(key)) is str and text.strip() for key in ("summary", "requestedInput"))
+
+
+def says_something(value: Any) -> bool:
+    """Whether a value that is there for trouble has any. Templates are filled in with "none" and "N/A"."""
+    if type(value) is list:
+        return any(map(says_something, value))
+    return _NOTHING.fullmatch(value) is None if type(value) is str else bool(value)
 
 
 def packed(extra: dict[str, Any]) -> Raw:

@@ -44,21 +44,22 @@ def check(state: State, task: Task, message: Message, report: Report) -> None:
     if report.expected_block or replied not in task.block.message_ids:
         _check_not_resent(state, task, message)
     if report.option is not None:
-        check_option(history.blocker_of(state, task.id, task.block), report.option)
+        blocker = history.blocker_of(state, task.id, task.block)
+        check_option(blocker, report.option)
+        named = questions.chosen_option(blocker, message.body)
+        if named and named != choice(blocker, message, report):
+            detail = f"It chooses option {report.option}, but its text is the option {cite(named)}; give one of them."
+            raise Refusal("invalid-envelope", detail)
 
 
 def _check_not_resent(state: State, task: Task, message: Message) -> None:
-    """A resend may differ from the first sending in a timestamp, and so not be a duplicate. It is no new answer."""
+    """A resend that differs in a timestamp or a word is no duplicate, but it is no new answer either."""
     if task.id not in receipts.tasks_under(state, message.id, message.sender):
         return
     read = history.reader(state, task.id)
     for entry in map(read, range(max(task.entries - _HISTORY_SEARCHED, 0), task.entries)):
-        if (
-            entry
-            and entry.kind == "resumed"
-            and (entry.sender, entry.message_id, entry.body) == (message.sender, message.id, message.body)
-        ):
-            detail = f"You have already answered an earlier question of task {cite(task.id)} with this message"
+        if entry and entry.kind == "resumed" and (entry.sender, entry.message_id) == (message.sender, message.id):
+            detail = f"You have already answered an earlier question of task {cite(task.id)} under this id"
             raise Refusal("stale-state", f"{detail}; read the open one, and answer it under a new `messageId`.")
 
 

@@ -29,6 +29,7 @@ def begin(state: State, task: Task, message: Message, blocker: Blocker) -> Block
     is_small = sum(map(len, filter(None, [*texts, *blocker.waiting_on, *blocker.options]))) <= _LARGEST_CARRIED
     remind_at = _next_reminder(state.timing, task.since, after=state.at)
     task.block = Block(task.entries, blocker if is_small else None, [message.id], remind_at=remind_at)
+    naming.index(state, message.id, task.id)
     note_asked(task, message)
     return task.block
 
@@ -50,17 +51,10 @@ def add_name(task: Task, block: Block, message_id: str) -> None:
         block.message_ids = [first, *[*later, message_id][-REMEMBERED:]]
 
 
-def index(state: State, task: Task, block: Block) -> None:
-    """Let an answer find the block by its id alone, when no receipt leads to it."""
-    if not block.is_indexed:
-        naming.index(state, block.message_ids[0], task.id)
-        block.is_indexed = True
-
-
 def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker | None) -> list[str]:
     """End the block, or let a `newer` one take its place. Returns the waits that the newer one must take over."""
     blocker = history.blocker_of(state, task.id, block) if newer else None
-    waits = []
+    waits, tracked = [], naming.indexed_ids(task)
     if newer and blocker:
         waits = list(block.pending)
         wait_is_over = blocker.waiting_on and not block.pending
@@ -75,18 +69,18 @@ def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker
     effects.withdraw(block.pings)
     if block.reminder:
         effects.withdraw([block.reminder])
-    if block.is_indexed and block.message_ids[0] != naming.first_message_id(task):
-        naming.unindex(state, block.message_ids[0], task.id)
     dependencies.stop_waiting(state, task, block)
     task.earlier_blocks = (task.earlier_blocks + block.message_ids)[-REMEMBERED:]
     task.block = None
+    for message_id in tracked - naming.indexed_ids(task):
+        naming.unindex(state, message_id, task.id)
     return waits
 
 
 def remind(state: State, effects: Effects, task: Task, block: Block) -> None:
     # From now, not from when it was due: after an outage, one reminder stands for all that were missed.
     block.remind_at = _next_reminder(state.timing, task.since, after=state.now)
-    index(state, task, block)  # it may stay open for longer than receipts are kept
+    naming.index(state, block.message_ids[0], task.id)  # a stored block may not be in the index yet
     blocker = history.blocker_of(state, task.id, block)
     asks_nothing = blocker and blocker.waiting_on and all(question.is_wait for question in questions.unanswered(task))
     if not state.timing.reminders or (asks_nothing and dependencies.are_all_live(state, block.pending)):
@@ -98,9 +92,8 @@ def remind(state: State, effects: Effects, task: Task, block: Block) -> None:
 
 
 def _next_reminder(timing: Timing, since: Timestamp, after: Timestamp) -> Timestamp | None:
-    if not timing.reminders:  # one look is still needed, to index the block before its receipt expires
-        due = since + ms(timing.keep_receipts) // 2
-        return due if due > after else None
+    if not timing.reminders:
+        return None
     waited = after - since
     for seconds in sorted(timing.reminders):
         age = ms(seconds)

@@ -61,7 +61,7 @@ def askers(state: State, task: Task, block: Block | None, earlier: Sequence[Ques
 def forget(state: State, task: Task) -> None:
     """Delete a task with its history."""
     state.tasks.delete(task.id)
-    if message_id := naming.first_message_id(task):
+    for message_id in naming.indexed_ids(task):
         naming.unindex(state, message_id, task.id)
     for index in range(task.entries):
         state.history.delete(history_id(task.id, index))

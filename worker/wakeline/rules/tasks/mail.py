@@ -9,6 +9,7 @@ from wakeline.rules.records import StoredReceipt
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import State
 from wakeline.rules.tasks import silence
+from wakeline.text import cite
 from wakeline_contracts.limits import MAX_QUEUE_FOR_MUTED
 from wakeline_contracts.states import ACTIVE
 
@@ -27,6 +28,10 @@ def deliver(state: State, effects: Effects, message: Message, task_id: str | Non
     task = state.tasks.get(task_id) if task_id else None
     if task and task.assignee == message.sender and task.state in ACTIVE:
         silence.hear(state, effects, task)
+    if task and task.block and message.in_reply_to in task.block.message_ids and message.sender != task.assignee:
+        receipt.warn(
+            f"Task {cite(task.id)} is still {task.state}: mail answers no block. To answer, move it to working."
+        )
 
 
 def readers(message: Message) -> pings.Recipients:

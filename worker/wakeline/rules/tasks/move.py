@@ -191,12 +191,17 @@ def _answer(state: State, effects: Effects, move: Move) -> None:
     choice = answers.choice(question, message, move.report)
     if choice and not message.has_words:
         move.message = replace(message, body=choice)
+    if not choice and question and question.options and message.body.strip().isdecimal():
+        move.receipt.warn("The number went on as free text. To choose by number, give it as the `option`.")
     # Whoever answers may quote the question, and is not stuck on it.
     if message.alarm and message.sender != task.assignee and move.report.stray_blocker == question:
         move.message = replace(move.message, alarm=False)
     replies.note_answer(state, task.assignee, message.sender)
 
     askers = history.askers(state, task, move.ended_block, move.open_questions) if move.open_questions else []
+    if message.sender == task.assignee:  # it may only have meant to say that it is still waiting
+        askers += [ping.agent for ping in move.ended_block.pings] if move.ended_block else []
+        move.receipt.warn(f"This withdrew the open question of task {cite(task.id)}. To get an answer, block it again.")
     audience = recipients(message, wake=[task.assignee], quiet=[*message.to, *askers])
     work.remember(task, _announce(state, effects, move, "resumed", audience, question, move.open_questions, choice))
 
@@ -263,13 +268,10 @@ def _raise_question(state: State, effects: Effects, move: Move, audience: Recipi
     task, blocker = move.task, move.report.blocker
     assert blocker is not None  # `classify` has checked it
     name = blocks.unique_name(state, task, move.message.id)
-    is_renamed = name != move.message.id
-    if is_renamed:
+    if name != move.message.id:
         move.receipt.warn(f"An earlier block had this message id, so answers name this one {cite(name)}.")
         move.message = replace(move.message, id=name)
     block = blocks.begin(state, task, move.message, blocker)
-    if is_renamed:
-        blocks.index(state, task, block)
 
     earlier = questions.unanswered(task) if move.ended_block else []
     if earlier:

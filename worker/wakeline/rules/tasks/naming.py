@@ -9,6 +9,8 @@ from wakeline.rules.state import State
 from wakeline.text import cite
 from wakeline_contracts.limits import MAX_ID_CHARS
 
+_MOST_TASKS_OF_AN_ID = 16  # an id that so many blocks share is ambiguous already
+
 
 def task_of_report(state: State, message: Message, receipt: StoredReceipt) -> str:
     """Return the id of the task that a valid report moves or makes. Raises Refusal."""
@@ -53,7 +55,9 @@ def task_mentioned(state: State, message: Message) -> str | None:
 
 def index(state: State, message_id: str, task_id: str) -> None:
     """Let a message's id lead to its task for longer than its receipt does."""
-    state.message_tasks.put(message_id, (state.message_tasks.get(message_id) or set()) | {task_id})
+    task_ids = state.message_tasks.get(message_id) or set()
+    if len(task_ids) < _MOST_TASKS_OF_AN_ID or task_id.endswith(f"/{message_id}"):
+        state.message_tasks.put(message_id, task_ids | {task_id})
 
 
 def unindex(state: State, message_id: str, task_id: str) -> None:
@@ -62,6 +66,16 @@ def unindex(state: State, message_id: str, task_id: str) -> None:
         task_ids.discard(task_id)
         if not task_ids:
             state.message_tasks.delete(message_id)
+
+
+def indexed_ids(task: Task) -> set[str]:
+    """Return the message ids that lead to a task for as long as it is kept: its first, and its questions'."""
+    ids = {question.id for question in task.questions}
+    if task.block:
+        ids.add(task.block.message_ids[0])
+    if first := first_message_id(task):
+        ids.add(first)
+    return ids
 
 
 def first_message_id(task: Task) -> str | None:

@@ -104,13 +104,13 @@ def ending(task: Task, block_id: str, history: History) -> tuple[str, str | None
 
 
 def chosen_option(blocker: Blocker | None, text: str) -> str | None:
-    """Return the option that an answer's text is, but for letter case and outer spaces."""
+    """Return the option that an answer's text is, but for letter case, outer spaces and a full stop."""
     if not (blocker and blocker.options):
         return None
     text = text.strip()
     if text in blocker.options:
         return text
-    alike = [option for option in blocker.options if option.casefold() == text.casefold()]
+    alike = [option for option in blocker.options if option.casefold().rstrip(".") == text.casefold().rstrip(".")]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from wakeline.rules.parse.decoding import Document, json_body
 from wakeline.rules.parse.idle.wording import says_only_idle
 from wakeline.rules.parse.message import Message
-from wakeline.rules.parse.task import written_state
+from wakeline.rules.parse.task import says_something, written_state
 from wakeline_contracts.states import squeeze
 
 Signal = Literal[
@@ -24,6 +24,7 @@ _IDLE_KEYWORD = re.compile(
 )
 _SILENCE = re.compile(r"[\W_]{0,8}(?:HEARTBEAT_OK|NO_REPLY|REPLY_SKIP|ANNOUNCE_SKIP)[\s*`.!]{0,8}", re.IGNORECASE)
 _SILENT_FAILURE = re.compile(r"[\W_]{0,8}NO_REPLY ?\[FAIL\]", re.IGNORECASE)
+_ERROR_KEY = re.compile(r"(?:last)?(?:errors?|failure|exception)(?:reason|message)?")
 _TEXT_KEYS = ("summary", "subject", "body", "message", "text", "content", "note", "details")
 _LONGEST_KEYWORD = 64
 
@@ -78,8 +79,7 @@ def _is_silence(text: str) -> bool:
 
 def _reports_trouble(layer: Document) -> bool:
     """A state-like key that names trouble is found before the filter runs. These keys say it by being there."""
-    values = (layer.get("failureReason"), layer.get("error"))
-    return any(value.strip() if type(value) is str else value for value in values)
+    return any(says_something(value) for key, value in layer.items() if _ERROR_KEY.fullmatch(_keyword(key)))
 
 
 def _has_free_text(layer: Document) -> bool:
