@@ -38,8 +38,8 @@ _SAYS_MORE = re.compile(
     r"[^ -~\n]|[?~]|n't\b|\b(?:no|not|never|but|instead|however|only|except|if|unless|until|when|once|after|before"
     r"|because|since|which|is|are|was|were|has|had|did|it's|i've|can|cannot|could|should|must|needs?|please|yes"
     r"|approv\w+|go.ahead|prod|production|done|complete\w*|fail\w*|broke\w*|block\w*|found|missing|wrong"
-    r"|myself|you \w+ed|for (?!letting|clarifying|confirming|flagging|sharing|sending|checking)\w+ing|\w+day|tomorrow"
-    r"|leak\w*|breach\w*|secur\w+|incident|outage|roll.?back"
+    r"|myself|you (?!posted|updated|informed)\w+ed|for (?!letting|clarifying|confirming|flagging|sharing|sending|checking)\w+ing"
+    r"|\w+day|tomorrow|leak\w*|breach\w*|secur\w+|incident|outage|roll.?back"
     r"|(?:drop|delet|remov|wip|merg|deploy|revert|push|forc)\w*)\b"
 )
 _JOINT = re.compile(r"(,? (?:and then|and|then) |[.,:;](?!\w)|!|\n| - )")
