@@ -183,6 +183,10 @@ def test_distress_that_differs_only_in_a_long_number_is_different(swarm):
         {"status": "waiting_for_user"},
         {"idleReason": "permission_prompt"},
         {"blocked": True},
+        {"blockedBy": ["12"]},
+        {"status": "stalled"},
+        {"healthy": False},
+        {"exitCode": 137},
         {"blockers": ["no key"]},
         {"lastError": "disk full"},
         {"errors": ["disk full"]},
@@ -196,7 +200,15 @@ def test_a_heartbeat_that_reports_trouble_in_any_key_wakes_the_operator(swarm, k
 
 
 @pytest.mark.parametrize(
-    "keys", [{"error": "none"}, {"errors": []}, {"blockers": ["N/A"]}, {"status": "unblocked"}], ids=json.dumps
+    "keys",
+    [
+        {"error": "none"},
+        {"errors": {"count": 0}},
+        {"exitCode": 0, "ok": True},
+        {"blockers": ["N/A"]},
+        {"status": "unblocked"},
+    ],
+    ids=json.dumps,
 )
 def test_a_heartbeat_that_reports_the_absence_of_trouble_is_dropped(swarm, keys):
     send(swarm, {"from": "@builder", "type": "heartbeat"} | keys)
@@ -235,3 +247,9 @@ def test_a_counter_does_not_make_repeated_distress_new(swarm):
         send(swarm, {"from": "@builder", "type": "heartbeat", "status": "blocked", "seq": n, "uptime": 5 * n})
         send(swarm, move("@qa", "blocked", body=f"No key (attempt {n})."))
     assert [kind for kind in kinds(swarm, "@operator") if "(" not in kind] == ["message", "refused"]
+
+
+@pytest.mark.parametrize("subject", ["[RESOLVED] Blocked on credentials", "BLOCKED: none", "Blocked on nothing"])
+def test_a_subject_that_denies_a_block_raises_no_alarm(swarm, subject):
+    send(swarm, mail(subject=subject))
+    assert queues(swarm) == {"@builder": ["message"]}

@@ -371,3 +371,21 @@ def test_an_answer_that_names_two_options_is_refused_and_a_bare_number_earns_a_h
     with pytest.raises(Refused, match="give one of them"):
         swarm.client("@operator").answer(7, "US-east.", option=1)
     assert "free text" in swarm.client("@operator").answer(7, "2").warning
+
+
+@pytest.mark.parametrize("key", ["in_reply_to", "reply_to", "blockId", "expected_block"])
+def test_a_call_that_names_its_question_under_a_wrong_keyword_approves_no_other(swarm, key):
+    send(swarm, block(messageId="q1"), move("@operator", "working", body="Yes"), block(blocker=DROP, messageId="q2"))
+    assert "was answered by @operator" in swarm.client("@operator").answer(7, "Yes", **{key: "q1"}).warning
+    assert task(swarm).state == "input-required"
+
+
+def test_an_answer_whose_in_reply_to_is_a_list_is_refused(swarm):
+    send(swarm, block(), move("@operator", "working", body="Yes", inReplyTo=["older"]))
+    assert (task(swarm).state, reasons(swarm)) == ("input-required", ["invalid-envelope"])
+
+
+def test_a_reply_to_mail_whose_id_is_also_a_tasks_resumes_nothing(swarm):
+    send(swarm, block(), mail("@qa", "@operator", messageId="7"))
+    send(swarm, {"from": "@operator", "to": "@qa", "inReplyTo": "7", "body": "Yes", "task": {"state": "working"}})
+    assert (task(swarm).state, reasons(swarm)) == ("input-required", ["ambiguous"])

@@ -21,7 +21,7 @@ _RECEIPT = (
 _DEED = (
     r"(?:check|look|(?:take|have) a look|dig|review|read|investigate|verify|validate|test|(?:re-?)?run|fix|address"
     r"|handle|follow|get (?:started|back)|report|respond|reply|let you know|keep"
-    r"|(?:update|ping|message|notify) you)\b.*"
+    r"|(?:update|ping|message|notify) you)(?: \S+){0,5}"  # a longer topic may hold news
     r"|(?:start|begin|continue|proceed|work|get)(?: (?:on|with|work|working|task|now|right away)\b.*)?"
     r"|(?:wait|stand by)(?: for (?:\w+ ){0,2}(?:tasks?|assignments?|instructions)\b.*)?"
 )
@@ -38,7 +38,8 @@ _SAYS_MORE = re.compile(
     r"[^ -~\n]|[?~]|n't\b|\b(?:no|not|never|but|instead|however|only|except|if|unless|until|when|once|after|before"
     r"|because|since|which|is|are|was|were|has|had|did|it's|i've|can|cannot|could|should|must|needs?|please|yes"
     r"|approv\w+|go.ahead|prod|production|done|complete\w*|fail\w*|broke\w*|block\w*|found|missing|wrong"
-    r"|myself|you (?!posted|updated|informed)\w+ed|for (?!letting|clarifying|confirming|flagging|sharing|sending|checking)\w+ing"
+    r"|myself|you (?!posted|updated|informed)\w+ed|loss|lost|corrupt\w*|crash\w*"
+    r"|for (?!letting|clarifying|confirming|flagging|sharing|sending|checking)\w+ing"
     r"|\w+day|tomorrow|leak\w*|breach\w*|secur\w+|incident|outage|roll.?back"
     r"|(?:drop|delet|remov|wip|merg|deploy|revert|push|forc)\w*)\b"
 )

@@ -43,6 +43,8 @@ def check_ids(message: Message, document: Document) -> None:
         if len(waiting_on) > MAX_WAITING_ON:
             raise Refusal("too-large", f"`waitingOn` has more than {MAX_WAITING_ON:,} ids; wait on fewer tasks.")
         ids += map(task_id_text, waiting_on)
+    if message.has_state and not message.distress and isinstance(document.get("inReplyTo"), list | dict):
+        raise Refusal("invalid-envelope", "`inReplyTo` has the wrong type; send one message id.")
     for text in ids:
         if text and len(text) > MAX_ID_CHARS:
             raise Refusal("too-large", f"The id {cite(text)} is longer than {MAX_ID_CHARS} characters; shorten it.")

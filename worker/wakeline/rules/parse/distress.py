@@ -39,7 +39,11 @@ _RESULTS = frozenset({"artifacts", "history"})  # an A2A task's output and past,
 
 
 def has_blocked_subject(subject: str) -> bool:
-    return _BLOCKED_SUBJECT.match(subject, 0, _LONGEST_OPENING) is not None
+    found = _BLOCKED_SUBJECT.match(subject, 0, _LONGEST_OPENING)
+    if found is None or "[resolved]" in found[0].lower():
+        return False
+    rest = subject[found.end() : _LONGEST_OPENING]
+    return not any(map(str.isalnum, rest)) or says_something(rest)  # BLOCKED: none
 
 
 def key_in_body(body: str) -> str | None:

@@ -57,7 +57,7 @@ def reshape(document: Document) -> list[str]:
     if type(task) is dict:
         if written_state(task) is not None:
             _gather(document, task)
-        if _state_of(written_state(task)) == "working" and not document.get("inReplyTo"):
+        if _state_of(written_state(task)) == "working":
             _find_replied_id(document, task)
         warnings += spelling.TASK.warnings(task)
         if type(task.get("blocker")) is dict:
@@ -112,12 +112,14 @@ def _gather(document: Document, task: Document) -> None:
 
 def _find_replied_id(document: Document, task: Document) -> None:
     """An answer that tries to name its question is held to it. Ignoring the slip could approve a different one."""
-    for holder in (document, task):
-        for key in spelling.ENVELOPE.lookalikes(holder, "inReplyTo"):
-            replied = id_text(holder[key])
-            if replied and not replied.startswith("@"):  # as in email, `replyTo` may be an address
-                document["inReplyTo"] = holder.pop(key)
-                return
+    slips = [(holder, key) for holder in (document, task) for key in spelling.ENVELOPE.lookalikes(holder, "inReplyTo")]
+    slips += [(holder, key) for holder in (document, task) for key in spelling.TASK.lookalikes(holder, "expectedBlock")]
+    for holder, key in slips:
+        is_in_place = key == ("inReplyTo" if holder is document else "expectedBlock")
+        replied = id_text(holder[key])
+        if replied and not is_in_place and not replied.startswith("@"):  # as in email, `replyTo` may be an address
+            document["inReplyTo"] = holder.pop(key)
+            return
 
 
 def _move_loose(source: Document, target: Document, keys: tuple[str, ...]) -> None:

@@ -66,6 +66,7 @@ _FOR_IN_REPLY_TO = (
     "inreplytoid",
     "replytomessageid",
     "inreplytomessageid",
+    "inresponseto",
     "blockid",
     "questionid",
 )

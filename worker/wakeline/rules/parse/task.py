@@ -18,7 +18,7 @@ from wakeline_contracts.limits import MAX_OPTION_CHARS, MAX_OPTIONS
 from wakeline_contracts.states import DISTRESS, STATES, TaskState, parse_state
 
 _ALREADY_READ = frozenset({"id", "taskId", "state", "assignee"})
-_NOTHING = re.compile(r"\W*+(?:no|none|null|nothing|false|n/?a)?\W*+", re.IGNORECASE)
+_NOTHING = re.compile(r"\W*+(?:no|none|null|nothing|false|n/?a|0|ok|no (?:error|blocker)s?)?\W*+", re.IGNORECASE)
 _LATEST_TIME = 253_402_300_799_999  # the end of the year 9999
 
 
@@ -70,8 +70,8 @@ def has_question(blocker: Any) -> bool:
 
 def says_something(value: Any) -> bool:
     """Whether a value that is there for trouble has any. Templates are filled in with "none" and "N/A"."""
-    if type(value) is list:
-        return any(map(says_something, value))
+    if isinstance(value, list | dict):
+        return any(map(says_something, value.values() if isinstance(value, dict) else value))
     return _NOTHING.fullmatch(value) is None if type(value) is str else bool(value)
 
 

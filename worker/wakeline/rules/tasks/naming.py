@@ -112,5 +112,5 @@ def _replied_tasks(state: State, replied_id: str, to: tuple[str, ...]) -> set[st
     if not found:
         found = receipts.tasks_under(state, replied_id) | indexed.keys()
     if not any(found) and (task_id := task_id_text(replied_id)) and state.tasks.get(task_id):
-        found = {task_id}
+        found.add(task_id)  # if plain mail had this id too, it could mean either
     return found

@@ -92,6 +92,8 @@ def ending(task: Task, block_id: str, history: History) -> tuple[str, str | None
     if settling is None:
         return f"{name} is not open. {now}", None
     match settling.kind:
+        case "resumed" if settling.sender == task.assignee:
+            how = f"was withdrawn when {settling.sender} went back to work"
         case "resumed":
             how = f"was answered by {settling.sender}"
         case "assigned":

@@ -24,7 +24,11 @@ _IDLE_KEYWORD = re.compile(
 )
 _SILENCE = re.compile(r"[\W_]{0,8}(?:HEARTBEAT_OK|NO_REPLY|REPLY_SKIP|ANNOUNCE_SKIP)[\s*`.!]{0,8}", re.IGNORECASE)
 _SILENT_FAILURE = re.compile(r"[\W_]{0,8}NO_REPLY ?\[FAIL\]", re.IGNORECASE)
-_ERROR_KEY = re.compile(r"(?:last)?(?:errors?|failure|exception)(?:reason|message)?")
+_ERROR_KEY = re.compile(
+    r"(?:last)?(?:errors?|failure|exception)(?:reason|message)?|blocked(?:by|on)|waitingon|exitcode"
+)
+_HEALTH_KEYS = frozenset({"ok", "healthy", "health", "status", "state", "idlereason"})
+_ILL = re.compile(r"stalled|timeout|timedout|unhealthy|failing|ratelimited|(?:context|rate|usage)limit")
 _TEXT_KEYS = ("summary", "subject", "body", "message", "text", "content", "note", "details")
 _LONGEST_KEYWORD = 64
 
@@ -78,8 +82,14 @@ def _is_silence(text: str) -> bool:
 
 
 def _reports_trouble(layer: Document) -> bool:
-    """A state-like key that names trouble is found before the filter runs. These keys say it by being there."""
-    return any(says_something(value) for key, value in layer.items() if _ERROR_KEY.fullmatch(_keyword(key)))
+    """A state-like key that names trouble is found before the filter runs. These say it only in a signal."""
+    for key, value in layer.items():
+        name = _keyword(key)
+        if _ERROR_KEY.fullmatch(name) and says_something(value):
+            return True
+        if name in _HEALTH_KEYS and (value is False or _ILL.fullmatch(_keyword(value))):
+            return True
+    return False
 
 
 def _has_free_text(layer: Document) -> bool:
