@@ -389,3 +389,8 @@ def test_a_reply_to_mail_whose_id_is_also_a_tasks_resumes_nothing(swarm):
     send(swarm, block(), mail("@qa", "@operator", messageId="7"))
     send(swarm, {"from": "@operator", "to": "@qa", "inReplyTo": "7", "body": "Yes", "task": {"state": "working"}})
     assert (task(swarm).state, reasons(swarm)) == ("input-required", ["ambiguous"])
+
+
+def test_an_option_may_be_a_number_in_quotes(swarm):
+    send(swarm, block(blocker=REGIONS), move("@operator", "working", task={"option": "2"}))
+    assert pings(swarm, "@builder")[-1]["choice"] == "us-east"

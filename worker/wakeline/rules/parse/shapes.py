@@ -4,6 +4,7 @@ Models put a task's keys one level too high, call its state `status`, or write i
 out of place after this is left for `distress.py` to find.
 """
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -27,6 +28,7 @@ _BESIDE_THE_STATE = (
     "expectedBlock",
     "blocker",
 )
+_OPTION_NUMBER = re.compile(r" *[0-9]{1,2} *")
 _REGULAR_TASK_KEYS = spelling.TASK.keys - {"status"}
 
 
@@ -38,6 +40,8 @@ def is_regular(document: Document) -> bool:
     if task is None:
         return not has_labels(document)
     if type(task) is not dict or not _REGULAR_TASK_KEYS.issuperset(task) or task.get("state") is None:
+        return False
+    if type(task.get("option")) is str:
         return False
     blocker = task.get("blocker")
     return blocker is None or (type(blocker) is dict and spelling.BLOCKER.keys.issuperset(blocker))
@@ -97,6 +101,8 @@ def _gather(document: Document, task: Document) -> None:
     """Move the keys of the task, and of its blocker, down to where they belong."""
     _move_loose(document, task, _BESIDE_THE_STATE)
     _unquote(task, "blocker")
+    if type(option := task.get("option")) is str and _OPTION_NUMBER.fullmatch(option):
+        task["option"] = int(option)
     if type(task.get("blocker")) is str and not says_something(task["blocker"]):
         del task["blocker"]
     asks = any(squeezed(key) == "requestedinput" for key in (*task, *document))
