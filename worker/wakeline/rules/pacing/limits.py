@@ -93,11 +93,19 @@ def restraint_on(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timesta
     return None
 
 
+def count_episode(pacing: Pacing, started_at: Timestamp) -> None:
+    """Count an episode toward the daily limit."""
+    if not episodes_today(pacing, started_at):
+        pacing.day_start, pacing.day_count = started_at, 0
+    pacing.day_count += 1
+    pacing.last_start = started_at
+
+
 def counting_episode(pacing: Pacing, started_at: Timestamp) -> Pacing:
     """Return the record as the daily limit will see it once one more episode is booked."""
-    count = episodes_today(pacing, started_at)
-    day_start = pacing.day_start if count else started_at
-    return replace(pacing, day_start=day_start, day_count=count + 1, last_start=started_at)
+    foreseen = replace(pacing)
+    count_episode(foreseen, started_at)
+    return foreseen
 
 
 def limited_until(policy: Policy, agent: str, pacing: Pacing, now: Timestamp) -> Timestamp:

@@ -29,13 +29,11 @@ def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pa
 
     limits.count_pass(state.policy, facts.agent, pacing, episode.started_at)
     if not limits.episodes_today(pacing, episode.started_at):
-        pacing.day_start, pacing.day_count = episode.started_at, 0
         alerts.retract(effects, pacing, "daily-limit")
-    pacing.day_count += 1
+    limits.count_episode(pacing, episode.started_at)
     if episode.started_at - pacing.last_end >= ms(state.timing.rest):
         _end_spacing(effects, pacing)
     pacing.attempts = episode.attempt
-    pacing.last_start = episode.started_at
     pacing.last_end = pacing.attended_at = episode.ended_at
     pacing.unjudged = [*pacing.unjudged, episode][-_MOST_UNJUDGED:]
     alerts.retract(effects, pacing, "unhandled")

@@ -8,9 +8,9 @@ import re
 from typing import Any
 
 from wakeline.rules.parse.decoding import Document, json_body
-from wakeline.rules.parse.spelling import squeezed
+from wakeline.rules.parse.spelling import LONGEST_KEYWORD, keyword, squeezed
 from wakeline.rules.parse.task import has_question, says_something
-from wakeline_contracts.states import DISTRESS, parse_state, squeeze
+from wakeline_contracts.states import DISTRESS, parse_state
 
 _STATE_LIKE = re.compile(r"(?!expected|prior|prev|old|from|last)\w*stat(?:e|us)?|idlereason|outcome|phase|type|kind")
 # Not states, but what agents write in their place.
@@ -33,7 +33,6 @@ _BLOCKED_SUBJECT = re.compile(
 )
 _FENCED = re.compile(r"\s*+```(?:json)?([^`]*+)```\s*+", re.IGNORECASE)
 _LONGEST_OPENING = 200
-_LONGEST_KEYWORD = 64
 _WRAPPERS = frozenset({"", "value", "name", "code"})
 _RESULTS = frozenset({"artifacts", "history"})  # an A2A task's output and past, which say nothing of how it stands
 
@@ -79,8 +78,6 @@ def _is_a_blocker(value: Any) -> bool:
 
 
 def _is_trouble(value: str) -> bool:
-    if _OPENS_WAITING.match(value, 0, _LONGEST_KEYWORD):
+    if _OPENS_WAITING.match(value, 0, LONGEST_KEYWORD):
         return True
-    if len(value) > _LONGEST_KEYWORD:
-        return False
-    return parse_state(value) in DISTRESS or _TROUBLE.fullmatch(squeeze(value)) is not None
+    return parse_state(value) in DISTRESS or _TROUBLE.fullmatch(keyword(value)) is not None

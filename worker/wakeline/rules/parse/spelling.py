@@ -9,15 +9,22 @@ from typing import Any
 from wakeline.text import cite
 from wakeline_contracts.blocker import BLOCKER_KEYS
 from wakeline_contracts.envelope import ENVELOPE_KEYS, TASK_KEYS
+from wakeline_contracts.states import squeeze
 
 _SEPARATORS = re.compile(r"[\s_.-]+")
 _LONGEST_KEY = 40
+LONGEST_KEYWORD = 64
 _MOST_EXAMINED = 32  # comparing spellings is slow, and an envelope may have any number of keys
 
 
 def squeezed(key: str) -> str:
     """Return what a key's spellings share. A key too long to be one of ours gives nothing."""
     return _SEPARATORS.sub("", key).lower() if len(key) <= _LONGEST_KEY else ""
+
+
+def keyword(value: Any) -> str:
+    """Return what the spellings of a value such as a `type` share. Anything but a short text gives nothing."""
+    return squeeze(value) if type(value) is str and len(value) <= LONGEST_KEYWORD else ""
 
 
 class KnownKeys:

@@ -10,8 +10,6 @@ from wakeline.rules.tasks import history, naming, questions
 from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
 
-_HISTORY_SEARCHED = 200
-
 
 def check_expected_block(state: State, task: Task, block_id: str) -> None:
     if not (task.block and block_id in task.block.message_ids):
@@ -56,9 +54,8 @@ def _check_not_resent(state: State, task: Task, message: Message) -> None:
     """A resend that differs in a timestamp or a word is no duplicate, but it is no new answer either."""
     if task.id not in receipts.tasks_under(state, message.id, message.sender):
         return
-    read = history.reader(state, task.id)
-    for entry in map(read, range(max(task.entries - _HISTORY_SEARCHED, 0), task.entries)):
-        if entry and entry.kind == "resumed" and (entry.sender, entry.message_id) == (message.sender, message.id):
+    for _, entry in questions.entries_before(task.entries, history.reader(state, task.id)):
+        if entry.kind == "resumed" and (entry.sender, entry.message_id) == (message.sender, message.id):
             detail = f"You have already answered an earlier question of task {cite(task.id)} under this id"
             raise Refusal("stale-state", f"{detail}; read the open one, and answer it under a new `messageId`.")
 

@@ -54,7 +54,7 @@ def add_name(task: Task, block: Block, message_id: str) -> None:
 def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker | None) -> list[str]:
     """End the block, or let a `newer` one take its place. Returns the waits that the newer one must take over."""
     blocker = history.blocker_of(state, task.id, block) if newer else None
-    waits, tracked = [], naming.indexed_ids(task)
+    waits = []
     if newer and blocker:
         waits = list(block.pending)
         wait_is_over = blocker.waiting_on and not block.pending
@@ -72,8 +72,9 @@ def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker
     dependencies.stop_waiting(state, task, block)
     task.earlier_blocks = (task.earlier_blocks + block.message_ids)[-REMEMBERED:]
     task.block = None
-    for message_id in tracked - naming.indexed_ids(task):
-        naming.unindex(state, message_id, task.id)
+    dropped = questions.drop_surplus(task)
+    if dropped and dropped.id not in naming.indexed_ids(task):
+        naming.unindex(state, dropped.id, task.id)
     return waits
 
 

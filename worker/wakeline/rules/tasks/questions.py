@@ -3,7 +3,7 @@
 The functions that read take the task's history as a callable, so that the worker and the client say the same.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from wakeline.rules.records import Block, HistoryEntry, Question, Task
 from wakeline.text import cite, clip
@@ -20,7 +20,7 @@ _LONGEST_ANSWER = 8_000
 
 def keep_open(task: Task, block: Block, *, is_wait: bool) -> None:
     """Another question has come before this one was answered. Whoever answers that one sees both."""
-    _add(task, Question(block.message_ids[0], block.entry, is_wait=is_wait))
+    task.questions.append(Question(block.message_ids[0], block.entry, is_wait=is_wait))
 
 
 def settle(task: Task, block: Block, *, earlier_too: bool) -> None:
@@ -29,7 +29,7 @@ def settle(task: Task, block: Block, *, earlier_too: bool) -> None:
         for question in task.questions:
             if question.settled_by is None:
                 question.settled_by = task.entries
-    _add(task, Question(block.message_ids[0], block.entry, settled_by=task.entries))
+    task.questions.append(Question(block.message_ids[0], block.entry, settled_by=task.entries))
 
 
 def unanswered(task: Task) -> list[Question]:
@@ -48,13 +48,19 @@ def so_far(task: Task, history: History) -> list[Question]:
         return listed
     end = listed[0].entry if listed else task.entries
     found: list[Question] = []
-    for index in range(max(end - _HISTORY_SEARCHED, 0), end):
-        entry = history(index)
-        if entry and entry.kind == "blocked" and entry.blocker:
+    for index, entry in entries_before(end, history):
+        if entry.kind == "blocked" and entry.blocker:
             found.append(Question(entry.message_id, index))
-        elif entry and entry.kind == "resumed" and found:
+        elif entry.kind == "resumed" and found:
             found[-1].settled_by = index
     return (found + listed)[-_REMEMBERED:]
+
+
+def entries_before(end: int, history: History) -> Iterator[tuple[int, HistoryEntry]]:
+    """Yield the latest history entries before `end`, oldest first, each with its index."""
+    for index in range(max(end - _HISTORY_SEARCHED, 0), end):
+        if entry := history(index):
+            yield index, entry
 
 
 def described(questions: Iterable[Question], history: History) -> list[EarlierQuestion]:
@@ -116,11 +122,13 @@ def chosen_option(blocker: Blocker | None, text: str) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _add(task: Task, question: Question) -> None:
-    task.questions.append(question)
-    if len(task.questions) > _REMEMBERED:  # an open one is the last to go
-        settled = (each for each in task.questions if each.settled_by is not None)
-        task.questions.remove(next(settled, task.questions[0]))
+def drop_surplus(task: Task) -> Question | None:
+    """Forget the oldest question if the task has too many, and return it. An open one is the last to go."""
+    if len(task.questions) <= _REMEMBERED:
+        return None
+    dropped = next((each for each in task.questions if each.settled_by is not None), task.questions[0])
+    task.questions.remove(dropped)
+    return dropped
 
 
 def _clipped(blocker: Blocker) -> Blocker:

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from wakeline.rules.parse.decoding import Document, json_body
 from wakeline.rules.parse.idle.wording import says_only_idle
 from wakeline.rules.parse.message import Message
+from wakeline.rules.parse.spelling import keyword
 from wakeline.rules.parse.task import says_something, written_state
-from wakeline_contracts.states import squeeze
 
 Signal = Literal[
     "mail",
@@ -30,17 +30,16 @@ _ERROR_KEY = re.compile(
 _HEALTH_KEYS = frozenset({"ok", "healthy", "health", "status", "state", "idlereason"})
 _ILL = re.compile(r"stalled|timeout|timedout|unhealthy|failing|ratelimited|(?:context|rate|usage)limit")
 _TEXT_KEYS = ("summary", "subject", "body", "message", "text", "content", "note", "details")
-_LONGEST_KEYWORD = 64
 
 
 def means_idle(value: Any) -> bool:
     """Whether a `type` or a `task.state` means idle, available or capacity."""
-    return _IDLE_KEYWORD.fullmatch(_keyword(value)) is not None
+    return _IDLE_KEYWORD.fullmatch(keyword(value)) is not None
 
 
 def has_signal_type(document: Document) -> bool:
     """Whether the envelope calls itself a heartbeat, an idle notification or the like."""
-    return _keyword(document.get("type")) in _SIGNAL_TYPES or means_idle(document.get("type"))
+    return keyword(document.get("type")) in _SIGNAL_TYPES or means_idle(document.get("type"))
 
 
 def classify(document: Document, message: Message) -> Signal:
@@ -57,7 +56,7 @@ def classify(document: Document, message: Message) -> Signal:
     is_advert = type(task) is dict and written_state(task) is not None  # a state such as "idle"
     for layer in layers:
         if "type" in layer:
-            is_signal = is_signal or _keyword(layer["type"]) in _SIGNAL_TYPES
+            is_signal = is_signal or keyword(layer["type"]) in _SIGNAL_TYPES
             is_advert = is_advert or means_idle(layer["type"])
 
     if (is_signal or is_advert) and any(map(_reports_trouble, layers)):
@@ -73,10 +72,6 @@ def classify(document: Document, message: Message) -> Signal:
     return "wording" if says_only_idle(subject, body, message.sender) else "mail"
 
 
-def _keyword(value: Any) -> str:
-    return squeeze(value) if type(value) is str and len(value) <= _LONGEST_KEYWORD else ""
-
-
 def _is_silence(text: str) -> bool:
     return not text or _SILENCE.fullmatch(text) is not None
 
@@ -84,10 +79,10 @@ def _is_silence(text: str) -> bool:
 def _reports_trouble(layer: Document) -> bool:
     """A state-like key that names trouble is found before the filter runs. These say it only in a signal."""
     for key, value in layer.items():
-        name = _keyword(key)
+        name = keyword(key)
         if _ERROR_KEY.fullmatch(name) and says_something(value):
             return True
-        if name in _HEALTH_KEYS and (value is False or _ILL.fullmatch(_keyword(value))):
+        if name in _HEALTH_KEYS and (value is False or _ILL.fullmatch(keyword(value))):
             return True
     return False
 
