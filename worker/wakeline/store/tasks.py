@@ -1,7 +1,7 @@
 """Tasks, their histories and timers, and the indexes that list them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -11,10 +11,16 @@ from wakeline.rules.records import HistoryEntry, Task, history_id
 from wakeline.rules.state import DECODERS
 from wakeline.store import Store
 from wakeline.store.redis.link import pairs
+from wakeline.store.redis.scripts import Command
 from wakeline.store.redis.writes import Writes
 from wakeline_contracts.states import OPEN, WAITING
 
 TIMER_PREFIX = "task:"
+
+
+class Workload(NamedTuple):
+    total: int
+    first_ids: list[str]
 
 
 def find(store: Store, ids: Sequence[str]) -> list[Task | None]:
@@ -41,9 +47,21 @@ def waiting_ids(store: Store, offset: int, count: int) -> list[str]:
 
 
 def open_ids(store: Store, agent: str, count: int) -> list[str]:
-    # `!` is the character after the space, so this range is all that starts with the agent's name and a space.
-    names = store.one("ZRANGE", store.keys.open, f"[{agent} ", f"({agent}!", "BYLEX", "LIMIT", 0, count)
-    return [name.decode().partition(" ")[2] for name in names]
+    return workloads(store, [agent], count)[0].first_ids
+
+
+def workloads(store: Store, agents: Sequence[str], count: int) -> list[Workload]:
+    """Return how many open tasks each agent has, with the ids of up to `count`."""
+    commands: list[Command] = []
+    for agent in agents:
+        # `!` is the character after the space, so this range is all that starts with the agent's name and a space.
+        own = (store.keys.open, f"[{agent} ", f"({agent}!")
+        commands += [("ZLEXCOUNT", *own), ("ZRANGE", *own, "BYLEX", "LIMIT", 0, count)]
+    replies = store.call(*commands)
+    return [
+        Workload(total, [name.decode().partition(" ")[2] for name in names])
+        for total, names in zip(replies[::2], replies[1::2], strict=True)
+    ]
 
 
 def assignees(store: Store) -> Iterator[str]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
+from wakeline.client import known_agents
 from wakeline.client.arguments import checked
 from wakeline.client.operator.stats import worker_is_alive
 from wakeline.client.swarm import Swarm
@@ -17,9 +18,13 @@ from wakeline.rules.pacing.schedule import Standing, verdict
 from wakeline.rules.records import Episode
 from wakeline.store import agents as agent_store
 from wakeline.store import leases, pauses, stats
+from wakeline.store import tasks as task_store
 from wakeline.timestamps import moment, ms
 from wakeline_contracts.base import Written
 from wakeline_contracts.digest import Digest
+
+_TASK_IDS_LISTED = 10
+_AGENTS_AT_ONCE = 200
 
 
 class EpisodeView(Written):
@@ -45,9 +50,14 @@ class AgentView(Written):
     episodes: list[EpisodeView] = []
 
 
+class ListedAgent(AgentView):
+    open_tasks: int
+    open_task_ids: list[str] = Field(description="The first few, in order of id.")
+
+
 class AgentPage(Written):
     total: int
-    agents: list[AgentView]
+    agents: list[ListedAgent]
 
 
 class Agents:
@@ -58,12 +68,16 @@ class Agents:
 
     def explain(self, agent: str, *, episodes: int = 5) -> AgentView:
         """Say why an agent is or is not being woken, with that many of its latest `episodes`."""
-        (view,) = self._views([self._swarm.address(agent)], episodes)
+        (view,) = agent_views(self._swarm, [known_agents.present_or_former(self._swarm, agent)], episodes)
         return view
+
+    def exists(self, agent: str) -> bool:
+        """Whether it is the operator or a listed agent; with none listed, whether it has been pinged or heard from."""
+        return known_agents.is_known(self._swarm, agent)
 
     @checked
     def list(self, page: PositiveInt = 1, size: PositiveInt = 50, *, episodes: int = 5) -> AgentPage:
-        """Explain the operator, the listed agents and all that were ever pinged, in order of name.
+        """Explain the operator, the listed agents, and all that were ever pinged or have an open task, by name.
 
         Args:
             page: Which page, from 1.
@@ -71,13 +85,20 @@ class Agents:
             episodes: How many of each one's latest episodes to return.
         """
         swarm = self._swarm
-        addresses = sorted({swarm.operator, *swarm.policy.roster.agents, *agent_store.pinged(swarm.store)})
+        seen = {*agent_store.pinged(swarm.store), *task_store.assignees(swarm.store)}
+        addresses = sorted({swarm.operator, *swarm.policy.roster.agents, *seen})
         shown = addresses[(page - 1) * size : page * size]
-        return AgentPage(total=len(addresses), agents=self._views(shown, episodes))
+        listed = []
+        for start in range(0, len(shown), _AGENTS_AT_ONCE):
+            some = shown[start : start + _AGENTS_AT_ONCE]
+            workloads = task_store.workloads(swarm.store, some, _TASK_IDS_LISTED)
+            for view, workload in zip(agent_views(swarm, some, episodes), workloads, strict=True):
+                listed.append(ListedAgent(**dict(view), open_tasks=workload.total, open_task_ids=workload.first_ids))
+        return AgentPage(total=len(addresses), agents=listed)
 
     def troubled(self, limit: int = 50) -> Sequence[AgentView]:
         """Explain up to `limit` agents that are failing, held, slowed or stalled, each with its last episode."""
-        return self._views(agent_store.troubled(self._swarm.store)[:limit], episodes=1)
+        return agent_views(self._swarm, agent_store.troubled(self._swarm.store)[:limit], episodes=1)
 
     def inbox(self, agent: str) -> Digest:
         """Return an agent's pending pings, as it would read them. Nothing is acknowledged."""
@@ -118,29 +139,31 @@ class Agents:
     def _address_or_everyone(self, agent: str | None) -> str:
         return EVERYONE if agent is None else self._swarm.address(agent)
 
-    def _views(self, addresses: Sequence[str], episodes: int) -> Sequence[AgentView]:
-        store = self._swarm.store
-        worker_alive = worker_is_alive(stats.totals(store))
-        states = agent_store.states(store, addresses)
-        latest = leases.episodes(store, addresses, episodes)
-        views = []
-        for (facts, pacing, now), recent in zip(states, latest, strict=True):
-            found = verdict(self._swarm.policy, facts, pacing, now)
-            why = found.why
-            if found.standing == "due" and not worker_alive:
-                why = "A waking ping is pending, but no worker is running; start `wakeline up`."
-            view = AgentView(
-                agent=facts.agent,
-                standing=found.standing,
-                why=why,
-                pending=facts.depth,
-                waking_since=moment_or_none(facts.waking_since),
-                episodes_today=episodes_today(pacing, now),
-                error=pacing.error,
-                episodes=[_episode_view(episode) for episode in recent],
-            )
-            views.append(view)
-        return views
+
+def agent_views(swarm: Swarm, addresses: Sequence[str], episodes: int) -> list[AgentView]:
+    """Explain each agent, with that many of its latest `episodes`."""
+    store = swarm.store
+    worker_alive = worker_is_alive(stats.totals(store))
+    states = agent_store.states(store, addresses)
+    latest = leases.episodes(store, addresses, episodes)
+    views = []
+    for (facts, pacing, now), recent in zip(states, latest, strict=True):
+        found = verdict(swarm.policy, facts, pacing, now)
+        why = found.why
+        if found.standing == "due" and not worker_alive:
+            why = "A waking ping is pending, but no worker is running; start `wakeline up`."
+        view = AgentView(
+            agent=facts.agent,
+            standing=found.standing,
+            why=why,
+            pending=facts.depth,
+            waking_since=moment_or_none(facts.waking_since),
+            episodes_today=episodes_today(pacing, now),
+            error=pacing.error,
+            episodes=[_episode_view(episode) for episode in recent],
+        )
+        views.append(view)
+    return views
 
 
 def _episode_view(episode: Episode) -> EpisodeView:

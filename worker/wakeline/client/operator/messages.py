@@ -1,5 +1,6 @@
 """`Operator.messages`: what became of a message."""
 
+from wakeline.client import prefixes
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import as_receipt
 from wakeline.errors import NotFound
@@ -30,11 +31,26 @@ class Messages:
         if sender:
             found = [stored for stored in found if stored.sender == self._swarm.address(sender)]
         if not found:
-            backlog = stats.totals(self._swarm.store).backlog
-            hint = f"it may be among the {backlog:,} entries still in intake" if backlog else "check the id"
-            raise NotFound(f"No message {cite(message_id)} has a receipt; {hint}.")
+            raise self.missing(message_id)
         found.sort(key=lambda stored: stored.at)
         return [as_receipt(message_id, stored) for stored in found]
+
+    def exists(self, message_id: str) -> bool:
+        """Whether a message with exactly this id has a receipt."""
+        return bool(receipt_store.find(self._swarm.store, [receipts.latest_key(message_id)]))
+
+    def ids_starting_with(self, prefix: str) -> list[str]:
+        """Return the long message ids that `prefix` may stand for.
+
+        Receipts have no index, so these are only the ids of blocks, and of messages that a task is named after.
+        """
+        return sorted(prefixes.completions(self._swarm.store, "message_tasks", prefix))
+
+    def missing(self, message_id: str) -> NotFound:
+        """Return the error for an id that has no receipt, which says where the message may be."""
+        backlog = stats.totals(self._swarm.store).backlog
+        hint = f"it may be among the {backlog:,} entries still in intake" if backlog else "check the whole id"
+        return NotFound(f"No message {cite(message_id)} has a receipt; {hint}.")
 
     def _stored_receipts(self, message_id: str) -> list[StoredReceipt]:
         store = self._swarm.store

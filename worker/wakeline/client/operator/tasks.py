@@ -1,21 +1,45 @@
-"""`Operator.tasks`: what is blocked, and what waits on what."""
+"""`Operator.tasks`: which there are, what is blocked, and what waits on what."""
 
 from collections import deque
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from pydantic import Field, PositiveInt
 
-from wakeline.client import tasks
+from wakeline.client import known_agents, prefixes, tasks
 from wakeline.client.arguments import checked
+from wakeline.client.envelopes import read_task_id
+from wakeline.client.operator.agents import AgentView, agent_views
 from wakeline.client.swarm import Swarm
+from wakeline.client.task_filter import TaskFilter, matching_ids, states_named
 from wakeline.client.views import TaskView
 from wakeline.rules.records import Distress, Task
-from wakeline.store import dead_letters, stats
+from wakeline.rules.tasks import blocks
+from wakeline.store import dead_letters, meta, stats, task_search
 from wakeline.store import tasks as task_store
-from wakeline.timestamps import moment
+from wakeline.text import cite
+from wakeline.timestamps import Timestamp, moment, ms
 from wakeline_contracts.base import Written
-from wakeline_contracts.states import TaskState
+from wakeline_contracts.states import TERMINAL, TaskState
+
+_VIEWS_AT_ONCE = 32  # each may need a large blocker from the history
+_AWAITED_NAMED = 5
+
+
+class TaskPage(Written):
+    """A page of tasks, the latest to move first. They come without their histories."""
+
+    now: datetime
+    total: int = Field(description="How many match, on all pages.")
+    tasks: list[TaskView]
+
+
+class TaskExplanation(Written):
+    task: TaskView
+    waits_for: list[str] = Field(description="The agents whose turn it is. Tasks are in `task.waitingOn`.")
+    why: str
+    assignee: AgentView
 
 
 class DistressView(Written):
@@ -85,6 +109,37 @@ class Tasks:
             total_distress=totals.distress,
         )
 
+    def explain(self, task_id: str | int) -> TaskExplanation:
+        """Say whom a task waits for, and why its assignee is or is not being woken. Raises NotFound."""
+        task = tasks.get(self._swarm.store, task_id)
+        (view,) = tasks.views(self._swarm.store, [task])
+        (assignee,) = agent_views(self._swarm, [task.assignee], episodes=1)
+        waits_for, why = _whose_turn(task, view, self._swarm.operator)
+        return TaskExplanation(task=view, waits_for=waits_for, why=why, assignee=assignee)
+
+    def exists(self, task_id: str | int) -> bool:
+        """Whether a task has exactly this id."""
+        return tasks.find(self._swarm.store, task_id) is not None
+
+    def ids_starting_with(self, prefix: str) -> Sequence[str]:
+        """Return the long ids that `prefix` may stand for."""
+        return sorted(prefixes.completions(self._swarm.store, "tasks", read_task_id(prefix) or ""))
+
+    def full_id(self, prefix: str) -> str:
+        """Return the id of the task that has this id, or else of the only one whose long id starts with it.
+
+        Raises:
+            NotFound: There is no such task, or there are several, which it names.
+        """
+        if task := tasks.find(self._swarm.store, prefix):
+            return task.id
+        ids = self.ids_starting_with(prefix)
+        if not ids:
+            raise tasks.missing(prefix)
+        if len(ids) > 1:
+            raise prefixes.ambiguous(prefix, [repr(task_id) for task_id in ids])
+        return ids[0]
+
     def deadlocks(self, limit: int = 50) -> list[Deadlock]:
         """Return up to `limit` cycles of tasks that wait on each other."""
         return [Deadlock(task_ids=cycle) for cycle in task_store.deadlocks(self._swarm.store, limit)]
@@ -123,6 +178,82 @@ class Tasks:
                 else:
                     complete = False
         return WaitGraph(nodes=[_node(name, task, levels) for name, task in found.items()], complete=complete)
+
+    # Last, since below it `list` would mean this method and not the type.
+    @checked
+    def list(
+        self,
+        page: PositiveInt = 1,
+        size: PositiveInt = 50,
+        *,
+        state: str | Sequence[str] = "open",
+        agent: str | None = None,
+        older_than: timedelta | datetime | None = None,
+        since: timedelta | datetime | None = None,
+        search: str = "",
+        party: str | None = None,
+    ) -> TaskPage:
+        """Return the tasks that pass every filter, the latest to move first.
+
+        Args:
+            page: Which page, from 1.
+            size: The most tasks on a page.
+            state: One or several states, in any spelling, or `open`, `waiting` or `all`.
+            agent: Only those assigned to this agent.
+            older_than: Only those that entered their state by then: a length of time before now, or a time.
+                A time with no offset is UTC.
+            since: Only those that entered their state since then.
+            search: Words that must all be in the brief's subject or body, in any letter case.
+            party: Only those that this agent assigned, is assigned or was asked about. The operator is a party to all.
+
+        Raises:
+            NotFound: There is no such agent.
+            UsageError: There is no such state.
+        """
+        swarm, store = self._swarm, self._swarm.store
+        now = meta.now(store)
+        wanted = TaskFilter(
+            states=states_named([state] if isinstance(state, str) else state),
+            assignee=None if agent is None else known_agents.present_or_former(swarm, agent),
+            party=None if party is None or swarm.is_operator(party) else swarm.address(party),
+            earliest=_time_before(now, since),
+            latest=_time_before(now, older_than),
+            words=search,
+        )
+        ids = matching_ids(store, wanted)
+        on_page = task_search.whole_tasks(store, ids[(page - 1) * size : page * size])
+        shown = [task for task in on_page if wanted.admits(task)]  # one may have moved on between the two reads
+        views = []
+        for start in range(0, len(shown), _VIEWS_AT_ONCE):
+            views += tasks.views(store, shown[start : start + _VIEWS_AT_ONCE])
+        return TaskPage(now=moment(now), total=len(ids), tasks=views)
+
+
+def _time_before(now: Timestamp, when: timedelta | datetime | None) -> Timestamp | None:
+    if when is None:
+        return None
+    if isinstance(when, timedelta):
+        return now - ms(when.total_seconds())
+    return ms(when.replace(tzinfo=when.tzinfo or UTC).timestamp())
+
+
+def _whose_turn(task: Task, view: TaskView, operator: str) -> tuple[list[str], str]:
+    """Return the agents that a task waits for, and a sentence that says for what."""
+    if task.state in TERMINAL:
+        return [], "It has ended, and waits for nobody."
+    if task.block is None:
+        step = "start" if task.state == "submitted" else "finish"
+        return [task.assignee], f"It waits for {task.assignee} to {step} it."
+    if pending := task.block.pending:
+        named = ", ".join(f"task {cite(task_id)}" for task_id in pending[:_AWAITED_NAMED])
+        if len(pending) > _AWAITED_NAMED:
+            named += f" and {len(pending) - _AWAITED_NAMED:,} more"
+        return [], f"It waits for {named} to end. That, or an answer, wakes {task.assignee}."
+    if view.blocker and view.blocker.waiting_on:
+        return [task.assignee], f"The tasks that it waited on have ended, so it waits for {task.assignee} to go on."
+    asked = [agent for agent in task.asked if blocks.was_put_to(task.block, agent) and agent != operator]
+    answerers = [*asked, operator]
+    return answerers, f"It waits for an answer from {' or '.join(answerers)}, which wakes {task.assignee}."
 
 
 def _awaited(task: Task | None) -> list[str]:

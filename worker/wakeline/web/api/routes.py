@@ -11,8 +11,10 @@ from wakeline import defaults
 from wakeline.client.agent import Client
 from wakeline.client.aio import in_thread
 from wakeline.client.envelopes import names_another_sender
+from wakeline.client.operator.tasks import TaskPage
 from wakeline.client.views import Queued, Result, TaskView
-from wakeline.web.caller import client_of
+from wakeline.client.written_times import length_or_time
+from wakeline.web.caller import client_of, operator_of
 from wakeline.web.problems import Problem
 from wakeline_contracts.digest import Digest
 from wakeline_contracts.envelope import ENVELOPE
@@ -24,6 +26,7 @@ router = APIRouter(
 )
 
 Wait = Annotated[float, Query(ge=0, le=60, description="Seconds to wait.")]
+_WHEN = "`15m`, `2h` or `7d` ago, or an ISO 8601 time."
 
 
 class Acknowledgement(BaseModel):
@@ -79,6 +82,31 @@ async def inbox(request: Request, wait: Wait = 0) -> Digest:
 async def acknowledge(request: Request, handled: Acknowledgement) -> Acknowledged:
     """Acknowledge pings, which removes them."""
     return Acknowledged(acknowledged=await client_of(request).ack(handled.ids))
+
+
+@router.get("/tasks")
+async def tasks(
+    request: Request,
+    state: Annotated[list[str] | None, Query(description="States, or `open`, `waiting` or `all`.")] = None,
+    agent: Annotated[str | None, Query(description="The assignee.")] = None,
+    older_than: Annotated[str | None, Query(alias="olderThan", description=f"In its state by then: {_WHEN}")] = None,
+    since: Annotated[str | None, Query(description=f"Entered its state since then: {_WHEN}")] = None,
+    search: Annotated[str, Query(max_length=200, description="Words that must all be in the brief.")] = "",
+    page: Annotated[int, Query(ge=1, le=10**9)] = 1,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+) -> TaskPage:
+    """List the tasks that the token's agent is a party to, the latest to move first. With no `state`, the open ones."""
+    return await in_thread(
+        operator_of(request).tasks.list,
+        page,
+        limit,
+        state=state or (),
+        agent=agent or None,
+        older_than=length_or_time(older_than) if older_than else None,
+        since=length_or_time(since) if since else None,
+        search=search,
+        party=request.state.agent,
+    )
 
 
 @router.get("/tasks/{task_id:path}")

@@ -1,0 +1,58 @@
+"""`python -m tests.benchmarks.listing` times listings of 100,000 tasks, and the longest Redis command of each."""
+
+import random
+import tempfile
+from functools import partial
+from itertools import count
+
+from tests.benchmarks.rig import median_ms, run
+from tests.processes import WAKELINE, Server, environment
+from tests.traffic import fill
+from wakeline.store import Store
+from wakeline.testing import TestSwarm
+
+TASKS = 100_000
+_WORDS = ["Release", "schema", "cluster", "secret", "cache", "build", "index", "branch", "patch", "suite"]
+_BRIEFS = {
+    "400 B": (400, ""),
+    "3 KB": (3_000, ""),
+    "3 KB with an arrow": (3_000, " →"),
+    "3 KB with German": (3_000, " Größe"),
+}
+_LISTINGS = [
+    "status",
+    "tasks",
+    "tasks --state all",
+    "tasks --agent a7",
+    "tasks --search absent",
+    "agents",
+    "task task-0099999-",
+]
+
+
+def assignments(size, ending):
+    rng = random.Random(1)
+    briefs = [" ".join(rng.choices(_WORDS, k=size))[:size] + ending for _ in range(200)]
+    for number in count():
+        task = {"id": f"task-{number:07}-x", "state": "submitted"}
+        yield {"from": "@lead", "to": f"@a{number % 100}", "body": rng.choice(briefs), "task": task}
+
+
+def measure(server, size, ending):
+    swarm, source = TestSwarm(Store.open(server.url, "default")), assignments(size, ending)
+    for _ in range(TASKS // 5_000):
+        fill(server.redis, source, 5_000)
+        swarm.run()
+    for listing in _LISTINGS:
+        server.redis.slowlog_reset()
+        took = median_ms(partial(run, WAKELINE, *listing.split(), env=environment(server.url)), 3)
+        longest = max((entry["duration"] for entry in server.redis.slowlog_get(10_000)), default=0) / 1000
+        print(f"  {listing:<24} {took:6,.0f} ms, longest command {longest:.1f} ms", flush=True)
+
+
+if __name__ == "__main__":
+    for name, brief in _BRIEFS.items():
+        print(f"Briefs of {name}, all tasks open:")
+        slow_log = {"slowlog_log_slower_than": 500, "slowlog_max_len": 10_000}
+        with tempfile.TemporaryDirectory() as folder, Server(folder, **slow_log) as own:
+            measure(own, *brief)
