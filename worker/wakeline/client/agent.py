@@ -2,29 +2,29 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from secrets import token_hex
 from typing import Any, Self
 
 from wakeline import defaults, settings
-from wakeline.client import answers, tasks
+from wakeline.client import answers, known_agents, tasks
 from wakeline.client.envelopes import intent_fingerprint, prepare, read_task_id, respelled
 from wakeline.client.swarm import Swarm
-from wakeline.client.views import Result, TaskView, as_receipt, as_result
+from wakeline.client.views import Queued, Result, TaskView, as_receipt, as_result
 from wakeline.digests import select
-from wakeline.errors import NotFound, Refused, Unreachable, UsageError
+from wakeline.errors import Refused, Unreachable, UsageError
 from wakeline.rules.delivery.receipts import duplicate_of
 from wakeline.rules.inputs import Control
 from wakeline.rules.parse.task import id_text
-from wakeline.store import agents as agent_store
 from wakeline.store import queues
 from wakeline.store import receipts as receipt_store
 from wakeline.text import cite
 from wakeline.timestamps import ms
-from wakeline_contracts.addresses import canonical
 from wakeline_contracts.digest import Digest
 from wakeline_contracts.receipt import Receipt
 from wakeline_contracts.states import TERMINAL
 
 TaskId = str | int
+Deadline = datetime | timedelta | str | None
 
 
 class Client:
@@ -115,27 +115,27 @@ class Client:
     def assign(
         self,
         /,
-        task_id: TaskId,
+        task_id: TaskId | None,
         to: str,
         body: str = "",
         *,
-        expires_at: datetime | timedelta | str | None = None,
+        expires_at: Deadline = None,
         **keys: Any,
     ) -> Result:
         """Give an agent a new task, or hand an open one over.
 
         Args:
-            task_id: The task's id, which you choose.
+            task_id: The task's id, which you choose. None makes up a short one, which is the result's `task_id`.
             to: The assignee.
             body: The brief: all that the assignee needs to know.
             expires_at: A deadline, as a time or a length of time from now. A time with no offset is UTC.
         """
+        if task_id is None:
+            return self._assign_new(to, body, expires_at, keys)
         if not isinstance(expires_at, timedelta):
             return self._send_one(self._assignment(task_id, to, body, expires_at, keys))
         intent = ("assign", read_task_id(task_id), to, body, expires_at)
-        return self._send_derived(
-            intent, keys, lambda: self._assignment(task_id, to, body, self.swarm.now + expires_at, keys)
-        )
+        return self._send_derived(intent, keys, lambda: self._assignment(task_id, to, body, expires_at, keys))
 
     def start(self, /, task_id: TaskId, body: str = "", **keys: Any) -> Result:
         """Say that you are working on a task."""
@@ -223,11 +223,14 @@ class Client:
         """Call off a task that you assigned."""
         return self._move(task_id, {"state": "canceled"}, body, **keys)
 
-    def retry(self, /, task_id: TaskId, *, to: str | None = None, new_id: TaskId | None = None, **keys: Any) -> Result:
+    def retry(
+        self, /, task_id: TaskId, reason: str = "", *, to: str | None = None, new_id: TaskId | None = None, **keys: Any
+    ) -> Result:
         """Assign a new task with a finished one's brief.
 
         Args:
             task_id: The finished task.
+            reason: Why it is tried again, or what to do differently. It stands above the brief.
             to: The assignee. Default: the same as before.
             new_id: The new task's id. Default: the first free one of `ID-retry`, `ID-retry2` and so on.
 
@@ -244,11 +247,16 @@ class Client:
             if new_id and tasks.find(store, new_id):
                 raise UsageError(f"Task {cite(str(new_id))} already exists; choose another id.")
             brief = tasks.brief(store, task)
+            if reason.strip():
+                brief = tasks.with_reason(task, brief, reason)
             own_keys = {"subject": brief.subject, "retryOf": task.id} | keys
             name = new_id or tasks.free_retry_id(store, task)
             return self._assignment(name, to or task.assignee, brief.body, None, own_keys)
 
-        return self._send_derived(("retry", read_task_id(task_id), to, new_id), keys, build)
+        intent: tuple[Any, ...] = ("retry", read_task_id(task_id), to, new_id)
+        if reason:  # only then, or a retry without one would not match the fingerprints that are stored
+            intent += (reason,)
+        return self._send_derived(intent, keys, build)
 
     # --- Reading
 
@@ -302,21 +310,30 @@ class Client:
         return self.agent
 
     def _own_queue(self) -> str:
-        agent = self._require_agent()
-        try:
-            return self.swarm.address(agent)
-        except NotFound:  # an agent that is no longer listed may have left pings behind
-            address = canonical(agent)
-            if address and address in agent_store.pinged(self.swarm.store):
-                return address
-            raise
+        return known_agents.present_or_former(self.swarm, self._require_agent())
 
     def _move(self, task_id: TaskId, task: dict[str, Any], body: str, **keys: Any) -> Result:
         return self._send_one(self._report(task_id, task, body, keys))
 
+    def _assign_new(self, to: str, body: str, expires_at: Deadline, keys: dict[str, Any]) -> Result:
+        """Assign a task under an id that is made up."""
+        keys = respelled(keys)
+        # The message's id is fixed here, so that sending again with that of an `Unreachable` makes no second task.
+        keys["messageId"] = id_text(keys.get("messageId")) or token_hex(8)
+        intent = ("assign new", to, body, expires_at)
+        seed = intent_fingerprint(self.swarm.spelling(self._require_agent()), intent, keys)
+        # Before the look for a duplicate: if an earlier send has taken the id by now, that look finds its receipt.
+        task_id = tasks.free_short_id(self.swarm.store, seed)
+        result = self._send_derived(intent, keys, lambda: self._assignment(task_id, to, body, expires_at, keys))
+        if isinstance(result, Queued):
+            return Queued(message_id=result.message_id, task_id=task_id)
+        return result
+
     def _assignment(
-        self, task_id: TaskId, to: str, body: str, expires_at: datetime | str | None, keys: dict[str, Any]
+        self, task_id: TaskId, to: str, body: str, expires_at: Deadline, keys: dict[str, Any]
     ) -> dict[str, Any]:
+        if isinstance(expires_at, timedelta):
+            expires_at = self.swarm.now + expires_at
         task = {"state": "submitted", "assignee": to, "expiresAt": expires_at}
         return self._report(task_id, task, body, {"to": to} | keys)
 

@@ -1,6 +1,7 @@
 """Reads tasks, and the distress that never became one."""
 
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 
 from wakeline.client.envelopes import read_task_id
 from wakeline.client.views import TaskView, as_history_item, moment_or_none
@@ -16,6 +17,8 @@ from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.digest import Brief
 
 _DISTRESS_PAGE = 5_000
+_LETTERS = "abcdefghjkmnpqrstuvwxyz"  # without those that pass for 0 or 1
+_SHORT_ID = [_LETTERS] + [_LETTERS + "23456789"] * 6  # a letter first, so that nothing reads it as a number
 
 
 def find(store: Store, task_id: str | int) -> Task | None:
@@ -50,12 +53,28 @@ def brief(store: Store, task: Task) -> Brief:
     return Brief(subject=first.subject, body=first.body)
 
 
+def with_reason(task: Task, original: Brief, reason: str) -> Brief:
+    """Return the brief of a retry. The reason goes first, since a prompt cuts a long brief short."""
+    body = f"Why task {cite(task.id)} is tried again: {reason.strip()}\n\n{original.body}".rstrip()
+    return Brief(subject=original.subject or task.subject, body=body)
+
+
 def free_retry_id(store: Store, task: Task) -> str:
     name, number = f"{task.id}-retry", 1
     while find(store, name):
         number += 1
         name = f"{task.id}-retry{number}"
     return name
+
+
+def free_short_id(store: Store, seed: str) -> str:
+    """Make up an id that no task has. One seed gives one id while that is free, so a resend names the same task."""
+    while True:
+        digest = sha256(seed.encode()).digest()
+        name = "".join(alphabet[byte % len(alphabet)] for alphabet, byte in zip(_SHORT_ID, digest, strict=False))
+        if not find(store, name):
+            return name
+        seed = digest.hex()
 
 
 def with_history(store: Store, task: Task, limit: int) -> TaskView:

@@ -21,6 +21,9 @@ class Queued(Written):
 
     outcome: Literal["queued"] = "queued"
     message_id: str | None
+    task_id: str | None = Field(
+        None, exclude_if=lambda task_id: task_id is None, description="Only if the client made the task's id up."
+    )
 
 
 Result = Receipt | Queued
