@@ -1,12 +1,14 @@
 """Puts the commands together."""
 
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup, TyperOption
 
-from wakeline.cli import dead, look, run, send, speak, steer, token
+from wakeline.cli import dead, explain, listings, look, run, send, speak, steer, token
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Run": [run.up, run.demo, run.init, run.worker, run.trigger, run.serve, run.mcp],
@@ -21,10 +23,54 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         speak.cancel,
         speak.retry,
     ],
-    "Look": [look.inbox, look.blocked, look.task, look.status, look.explain, look.doctor],
+    "Look": [
+        look.inbox,
+        look.blocked,
+        listings.tasks,
+        look.task,
+        listings.agents,
+        look.status,
+        explain.explain,
+        look.doctor,
+    ],
     "Steer": [steer.pause, steer.resume],
 }
 _EXITS = "Exit codes: 0 done, 1 refused or not found, 2 wrong usage, 3 Redis unreachable, 4 queued with no answer."
+_SHARED_OPTIONS = ("config", "redis_url", "swarm")
+
+
+class _Wakeline(TyperGroup):
+    """Gives every command below it the options that say which swarm is meant, so that they work in any place.
+
+    They are real options of each command, so the parser itself tells them from values and from the words after `--`.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        shared = [
+            option for option in self.params if isinstance(option, TyperOption) and option.name in _SHARED_OPTIONS
+        ]
+        _add_below(self, [_for_subcommands(option) for option in shared])
+
+
+def _for_subcommands(option: TyperOption) -> TyperOption:
+    twin = copy(option)
+    twin.expose_value = False  # the command's function does not take it
+    twin.callback = _remember
+    twin.rich_help_panel = "Which swarm"
+    return twin
+
+
+def _remember(context: Any, option: Any, value: object) -> None:
+    if value is not None:
+        context.ensure_object(dict)[option.name] = value
+
+
+def _add_below(group: TyperGroup, options: list[TyperOption]) -> None:
+    for command in group.commands.values():
+        command.params = [*command.params, *options]
+        if isinstance(command, TyperGroup):
+            _add_below(command, options)
 
 
 def _show_version(wanted: bool) -> None:
@@ -44,12 +90,16 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Wakes only the agents who can act. Start with `wakeline demo`."""
+    """Wakes only the agents who can act. Start with `wakeline demo`.
+
+    Example: `wakeline tasks --swarm staging`
+    """
     context.obj = {"config": config, "redis_url": redis_url, "swarm": swarm}
 
 
 def build() -> typer.Typer:
     app = typer.Typer(
+        cls=_Wakeline,
         callback=_options,
         epilog=_EXITS,
         no_args_is_help=True,

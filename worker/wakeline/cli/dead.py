@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from wakeline.client.operator import Operator
     from wakeline.client.operator.dead_letters import Letter, LetterGroup, LetterKey
 
-app = typer.Typer(help="List, show, follow, replay and discard dead letters.", no_args_is_help=True)
+app = typer.Typer(
+    help="List, show, follow, replay and discard dead letters.\n\nExample: `wakeline dead list`", no_args_is_help=True
+)
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Entry ids, as `dead list` shows them.")]
 From = Annotated[str | None, typer.Option("--from", help="Only this sender's.")]
@@ -66,7 +68,10 @@ def show(
     raw: Annotated[bool, typer.Option("--raw", help="Write only the exact bytes, to a file or a pipe.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show a dead letter: its bytes, the cause and the fix."""
+    """Show a dead letter: its bytes, the cause and the fix.
+
+    Example: `wakeline dead show 1767348000000-1`
+    """
     dead_letters = open_operator(context).dead_letters
     if raw:
         if sys.stdout.isatty():
@@ -85,7 +90,10 @@ def show(
 
 @app.command()
 def tail(context: typer.Context, sender: From = None, reason: Reason = None, as_json: Json = False) -> None:
-    """Print dead letters as they arrive."""
+    """Print dead letters as they arrive.
+
+    Example: `wakeline dead tail --from @builder`
+    """
     letters = open_operator(context).dead_letters.follow(sender=sender, reason=reason)
     say("Waiting for dead letters. Ctrl-C stops.", error=True)
     for letter in letters:

@@ -9,18 +9,16 @@ import typer
 from wakeline import defaults
 from wakeline.cli import exits
 from wakeline.cli.options import Json, Limit, Page, TaskId, open_client, open_operator, open_swarm
-from wakeline.cli.output import age, clock, describe, indented, say, say_json
+from wakeline.cli.output import age, clock, indented, say, say_json
 from wakeline.text import clip, one_line
 from wakeline.timestamps import span
 
 if TYPE_CHECKING:
-    from wakeline.client.operator.agents import AgentView
     from wakeline.client.operator.stats import Status
     from wakeline.client.operator.tasks import DistressView
     from wakeline.client.views import HistoryItem, TaskView
     from wakeline.runtime.doctor import Finding
     from wakeline_contracts.blocker import Blocker
-    from wakeline_contracts.receipt import Receipt
 
 _EXCERPT_CHARS = 600
 _WHOLE_CHARS = 100_000
@@ -57,7 +55,10 @@ def inbox(
 
 
 def blocked(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: Json = False) -> None:
-    """Show what is stuck, oldest first, with how to answer it."""
+    """Show what is stuck, oldest first, with how to answer it.
+
+    Example: `wakeline blocked --limit 10`
+    """
     found = open_operator(context).tasks.blocked(page, limit)
     if as_json:
         say_json(found)
@@ -76,9 +77,12 @@ def blocked(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: 
 
 
 def task(context: typer.Context, task_id: TaskId, limit: Limit = defaults.HISTORY_SHOWN, as_json: Json = False) -> None:
-    """Show one task's story."""
-    client = open_client(context, None, wait=0)
-    found = client.task(task_id, history=limit)
+    """Show one task's story. The start of a long id will do.
+
+    Example: `wakeline task 123`
+    """
+    operator = open_operator(context)
+    found = operator.task(operator.tasks.full_id(task_id), history=limit)
     if as_json:
         say_json(found)
         return
@@ -92,11 +96,14 @@ def task(context: typer.Context, task_id: TaskId, limit: Limit = defaults.HISTOR
         _say_history_item(item)
     if found.block_id:
         say()
-        _say_waiting(found, client.swarm.now)
+        _say_waiting(found, operator.swarm.now)
 
 
 def status(context: typer.Context, as_json: Json = False) -> None:
-    """Show the totals."""
+    """Show the totals.
+
+    Example: `wakeline status --json`
+    """
     found = open_operator(context).stats.status()
     if as_json:
         say_json(found)
@@ -105,40 +112,16 @@ def status(context: typer.Context, as_json: Json = False) -> None:
     say("\n".join(f"{name:<13} {one_line(value, 300)}" for name, value in rows.items() if value))
 
 
-def explain(
-    context: typer.Context,
-    what: Annotated[str, typer.Argument(metavar="MESSAGE_ID|@AGENT")],
-    sender: Annotated[str | None, typer.Option("--from", help="Whose message, if several used the id.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Show what became of a message, or why an agent is or is not being woken.
-
-    Example: `wakeline explain b-17`, or `wakeline explain @builder`
-    """
-    operator = open_operator(context)
-    if what.startswith("@") and "/" not in what:
-        agent = operator.agents.explain(what)
-        if as_json:
-            say_json(agent)
-        else:
-            _say_agent(agent)
-        return
-    receipts = operator.messages.explain(what.strip(), sender)
-    if as_json:
-        *earlier, latest = receipts
-        say_json(latest.model_dump(mode="json") | {"earlier": earlier})
-    else:
-        for receipt in receipts:
-            _say_receipt(receipt)
-
-
 def doctor(
     context: typer.Context,
     wake: Annotated[str | None, typer.Option(metavar="AGENT", help="Also wake this agent for real.")] = None,
     timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for that episode.")] = 120,
     as_json: Json = False,
 ) -> None:
-    """Check Redis, the worker and the triggers. Each finding says the fix."""
+    """Check Redis, the worker and the triggers. Each finding says the fix.
+
+    Example: `wakeline doctor --wake @builder`
+    """
     from wakeline.runtime.doctor import examine
 
     findings = []
@@ -238,25 +221,6 @@ def _status_rows(found: "Status") -> dict[str, str]:
 
 def _counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in counts.items()) or "none"
-
-
-def _say_agent(agent: "AgentView") -> None:
-    say(f"{agent.agent} is {agent.standing}. {agent.why}", bold=True)
-    say(f"Pending pings: {agent.pending:,}. Episodes today: {agent.episodes_today}.")
-    for episode in agent.episodes:
-        took = age(episode.started_at, episode.ended_at or episode.started_at)
-        code = "" if episode.exit_code is None else f", exit code {episode.exit_code}"
-        facts = f"attempt {episode.attempt}, pings {episode.pings}, {took} on {episode.host}{code}"
-        say(f"\n{clock(episode.started_at)}  {episode.ending}: {facts}. {episode.error}".rstrip())
-        if episode.output:
-            say(indented(episode.output[-_EXCERPT_CHARS:], "    > "))
-
-
-def _say_receipt(receipt: "Receipt") -> None:
-    line = f"{clock(receipt.at)}  {receipt.sender or 'unknown sender'}  {describe(receipt)}"
-    if receipt.dead_letter_id:
-        line += f" See `wakeline dead show {receipt.dead_letter_id}`."
-    say(line)
 
 
 def _say_finding(finding: "Finding") -> None:

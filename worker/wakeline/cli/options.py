@@ -1,14 +1,17 @@
 """Options and helpers that many commands share."""
 
-import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Any
+from io import BufferedIOBase
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
+from wakeline.client.written_times import length_or_time
 from wakeline.errors import UsageError
-from wakeline.text import cite
-from wakeline.timestamps import moment, ms, parse_micros
 from wakeline_contracts.addresses import OPERATOR
 
 if TYPE_CHECKING:
@@ -27,11 +30,7 @@ TaskId = Annotated[str, typer.Argument(metavar="ID", help="The task's id.")]
 Page = Annotated[int, typer.Option(min=1, max=10**9, help="Which page to show.")]
 Limit = Annotated[int, typer.Option(min=1, max=100_000, help="How many to show.")]
 
-_LONGEST_SECONDS = 10**10  # about 300 years, so that the result is still a date
-_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
-_DURATION = re.compile(
-    r"(\d{1,9}(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)?"
-)
+STANDARD_INPUT = Path("-")
 
 
 def load_settings(context: typer.Context, **flags: Any) -> "Settings":
@@ -60,25 +59,26 @@ def open_operator(context: typer.Context) -> "Operator":
     return Operator(swarm=open_swarm(context))
 
 
-def seconds(text: str) -> float | None:
-    """Read a length of time such as `90`, `15m` or `2 hours`. None if it is none."""
-    match = _DURATION.fullmatch(text.strip().lower())
-    if match is None:
-        return None
-    number, unit = match.groups(default="s")
-    return float(number) * _UNITS[unit[0]]
+@contextmanager
+def open_input(file: Path) -> Iterator[BufferedIOBase]:
+    """Open a file that the user named for sending, or standard input. No command opens one in any other way."""
+    if file == STANDARD_INPUT:
+        if sys.stdin is None:
+            raise UsageError("Standard input is closed; name a file instead.")
+        yield cast(BufferedIOBase, sys.stdin.buffer)
+        return
+    try:
+        stream = file.open("rb")
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
+    with stream:
+        yield stream
 
 
 def past_time(swarm: "Swarm", text: str) -> datetime:
     """Read a length of time before now, or an ISO 8601 time."""
-    length = _length(text)
-    return _iso_time(text) if length is None else swarm.now - length
-
-
-def deadline(text: str) -> datetime | timedelta:
-    """Read a length of time, or an ISO 8601 time. A length stays one, so that the same command is the same message."""
-    length = _length(text)
-    return _iso_time(text) if length is None else length
+    when = length_or_time(text)
+    return swarm.now - when if isinstance(when, timedelta) else when
 
 
 def addresses(names: list[str] | None) -> str | list[str] | None:
@@ -86,17 +86,3 @@ def addresses(names: list[str] | None) -> str | list[str] | None:
     if not names:
         return None
     return names[0] if len(names) == 1 else names
-
-
-def _length(text: str) -> timedelta | None:
-    length = seconds(text)
-    if length is None:
-        return None
-    return timedelta(milliseconds=ms(min(length, _LONGEST_SECONDS)))
-
-
-def _iso_time(text: str) -> datetime:
-    try:
-        return moment(parse_micros(text) // 1000)
-    except (ValueError, OverflowError):
-        raise UsageError(f"{cite(text)} is no time; write it like 90s, 15m, 2h, 7d or 2027-01-02T15:00Z.") from None

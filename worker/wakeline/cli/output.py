@@ -58,10 +58,13 @@ def iso_time(at: datetime) -> str:
 def describe(result: "Result") -> str:
     """Say in one line what became of a message."""
     if result.outcome == "queued":
-        return f"queued {one_line(result.message_id or '')}: no receipt yet; the next worker will handle it"
+        task = f"task {result.task_id}; " if result.task_id else ""
+        return f"queued {one_line(result.message_id or '')}: {task}no receipt yet; the next worker will handle it"
     head = f"{result.outcome} {one_line(result.message_id)}"
     if result.reason:
         return f"{head} ({result.reason}): {result.detail}"
+    if result.outcome == "duplicate" and result.task_id:
+        return f"{head}: task {one_line(result.task_id)}; {result.detail}"
     if result.outcome != "delivered":
         return f"{head}: {result.detail}"
     facts = []

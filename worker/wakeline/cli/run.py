@@ -31,7 +31,10 @@ _TRIGGERS_NAMED = 12
 
 
 def up(context: typer.Context, host: Host = None, port: Port = None, concurrency: Concurrency = None) -> None:
-    """Run everything on this machine: a private Redis unless one is named, the worker, the triggers, the console."""
+    """Run everything on this machine: a private Redis unless one is named, the worker, the triggers, the console.
+
+    Example: `wakeline up --port 8500`
+    """
     from wakeline.runtime.up import run_everything
 
     settings = load_settings(context, http_host=host, http_port=port, concurrency=concurrency)
@@ -39,7 +42,10 @@ def up(context: typer.Context, host: Host = None, port: Port = None, concurrency
 
 
 def demo() -> None:
-    """Tell a short story on throwaway data."""
+    """Tell a short story on throwaway data.
+
+    Example: `wakeline demo`
+    """
     from wakeline.cli.demo import tell
 
     tell()
@@ -48,7 +54,10 @@ def demo() -> None:
 def init(
     context: typer.Context, force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False
 ) -> None:
-    """Write a commented wakeline.toml, with presets for Claude Code, Codex and Gemini CLI."""
+    """Write a commented wakeline.toml, with presets for Claude Code, Codex and Gemini CLI.
+
+    Example: `wakeline init`
+    """
     path = Path(context.obj["config"] or os.environ.get("WAKELINE_CONFIG") or defaults.CONFIG_FILE)
     if path.exists() and not force:
         raise UsageError(f"{path} already exists; --force replaces it.")
@@ -63,7 +72,10 @@ def init(
 def worker(
     context: typer.Context, burst: Annotated[bool, typer.Option("--burst", help="Exit when intake is empty.")] = False
 ) -> None:
-    """Run the worker alone. More than one may run: the others stand by."""
+    """Run the worker alone. More than one may run: the others stand by.
+
+    Example: `wakeline worker --redis-url redis://localhost:6379`
+    """
     from wakeline.runtime.services import run_services, worker_service
 
     run_services({"worker": worker_service(open_swarm(context), burst=burst)})
@@ -87,7 +99,10 @@ def trigger(
 
 
 def serve(context: typer.Context, host: Host = None, port: Port = None) -> None:
-    """Serve the HTTP API, MCP, the A2A endpoint, the metrics and the console."""
+    """Serve the HTTP API, MCP, the A2A endpoint, the metrics and the console.
+
+    Example: `wakeline serve --port 8500`
+    """
     from wakeline.runtime.services import check_store, listen, run_services
 
     swarm = open_swarm(context, http_host=host, http_port=port)

@@ -5,13 +5,23 @@ import sys
 from contextlib import ExitStack
 from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, cast
 
 import typer
 
 from wakeline import defaults
 from wakeline.cli.exits import exit_unless_done
-from wakeline.cli.options import Json, MessageId, Sender, ToSeveral, Wait, addresses, open_client
+from wakeline.cli.options import (
+    STANDARD_INPUT,
+    Json,
+    MessageId,
+    Sender,
+    ToSeveral,
+    Wait,
+    addresses,
+    open_client,
+    open_input,
+)
 from wakeline.cli.output import describe, say, say_result
 from wakeline.errors import Unreachable, UsageError
 
@@ -68,20 +78,17 @@ def send(
     else:
         with ExitStack() as stack:
             client = open_client(context, sender, wait, default=None)
-            outcomes = _send_file(client, _opened(file, stack), as_json)
+            outcomes = _send_file(client, _opened(file or STANDARD_INPUT, stack), as_json)
         if not outcomes:
             raise UsageError("The input holds no envelope.")
         exit_unless_done(outcomes, wait)
 
 
-def _opened(file: Path | None, stack: ExitStack) -> BufferedIOBase:
+def _opened(file: Path, stack: ExitStack) -> BufferedIOBase:
     """Open the file, or standard input. A long file gets a progress bar on a terminal."""
-    if file is None or str(file) == "-":
-        return cast(BufferedIOBase, sys.stdin.buffer)
-    try:
-        stream = stack.enter_context(file.open("rb"))
-    except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
+    stream = stack.enter_context(open_input(file))
+    if file == STANDARD_INPUT:
+        return stream
     size = file.stat().st_size
     if size < _LONG_FILE or not sys.stderr.isatty():
         return stream
@@ -89,7 +96,7 @@ def _opened(file: Path | None, stack: ExitStack) -> BufferedIOBase:
     from rich.progress import Progress
 
     progress = stack.enter_context(Progress(console=Console(stderr=True), redirect_stdout=sys.stdout.isatty()))
-    return cast(BufferedIOBase, _Watched(progress.wrap_file(stream, size, description="Sending")))
+    return cast(BufferedIOBase, _Watched(progress.wrap_file(cast(BinaryIO, stream), size, description="Sending")))
 
 
 class _Watched:

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wakeline import defaults
+from wakeline.cli.assignment import read_assignment
 from wakeline.cli.exits import exit_unless_done
-from wakeline.cli.options import Json, MessageId, Sender, TaskId, To, ToSeveral, Wait, addresses, deadline, open_client
+from wakeline.cli.long_text import TextFile, read_text, text_or_file
+from wakeline.cli.options import Json, MessageId, Sender, TaskId, To, ToSeveral, Wait, addresses, open_client
 from wakeline.cli.output import say_result
+from wakeline.client.written_times import length_or_time
 from wakeline.errors import Refused, UsageError
 
 if TYPE_CHECKING:
@@ -20,9 +23,13 @@ Text = Annotated[str, typer.Argument(help="What to say with it.")]
 
 def assign(
     context: typer.Context,
-    task_id: TaskId,
-    to: Annotated[str, typer.Argument(metavar="AGENT", help="The assignee.")],
-    brief: Annotated[str, typer.Argument(help="All that the assignee needs to know.")] = "",
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[ID] AGENT [BRIEF]", help="The task's id, the assignee, and all that it needs to know."
+        ),
+    ],
+    file: TextFile = None,
     subject: Annotated[str | None, typer.Option(help="One line.")] = None,
     expires: Annotated[str | None, typer.Option(help="A deadline, as 2h or an ISO 8601 time.")] = None,
     priority: Annotated[str | None, typer.Option(help="high wakes at once.")] = None,
@@ -31,12 +38,19 @@ def assign(
     wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
-    """Give an agent a new task, or hand an open one over.
+    """Give an agent a new task, or hand an open one over. With no id, a short one is made up.
+
+    Example: `wakeline assign @builder "Fix the login test."`, or `wakeline assign @builder --file brief.md`
 
     Example: `wakeline assign 123 @builder "Deploy the billing service." --expires 4h`
     """
     client = open_client(context, sender, wait)
-    expires_at = deadline(expires) if expires else None
+    task_id, to, brief = read_assignment(client, words, has_file=file is not None)
+    brief = text_or_file(brief, file)
+    if task_id is None and not (brief.strip() or subject):
+        raise UsageError(f'Say what {to} should do, as in `wakeline assign {to} "Fix the login test."`.')
+    # A length stays one, so that the same command is the same message.
+    expires_at = length_or_time(expires) if expires else None
     keys = {"subject": subject, "priority": priority, "messageId": message_id}
     _make_move(lambda: client.assign(task_id, to, brief, expires_at=expires_at, **keys), wait, as_json)
 
@@ -45,6 +59,7 @@ def start(
     context: typer.Context,
     task_id: TaskId,
     text: Text = "",
+    file: TextFile = None,
     to: To = None,
     message_id: MessageId = None,
     sender: Sender = None,
@@ -56,6 +71,7 @@ def start(
     Example: `wakeline start 123`
     """
     client = _as_assignee(context, sender, wait, task_id)
+    text = text_or_file(text, file)
     _make_move(lambda: client.start(task_id, text, to=to, messageId=message_id), wait, as_json)
 
 
@@ -64,6 +80,7 @@ def block(
     task_id: TaskId,
     summary: Annotated[str, typer.Option(help="What is wrong.")] = "",
     need: Annotated[str, typer.Option("--need", "--requested-input", help="Exactly what would unblock it.")] = "",
+    file: TextFile = None,
     options: Annotated[
         list[str] | None, typer.Option("--option", help="A short answer to choose; repeat for up to 10.")
     ] = None,
@@ -79,6 +96,8 @@ def block(
 ) -> None:
     """Say that you are stuck. It wakes the operator, and the agents in --to.
 
+    The text of --file is the summary, or beside --summary the details.
+
     Example: `wakeline block 123 --summary "The region is not stated." --need "Name the region." --to @lead`
 
     Example: `wakeline block 123 --summary "Two regions fit." --need "Which?" --option eu-west-1 --option us-east-1`
@@ -87,6 +106,11 @@ def block(
     client = open_client(context, sender, wait, default=None)
     if not client.agent:
         raise UsageError("Say who is blocked: set WAKELINE_AGENT, or give --from.")
+    details = ""
+    if file and summary not in ("", "-"):
+        details = read_text(file)
+    else:
+        summary = text_or_file(summary, file)
     _make_move(
         lambda: client.block(
             task_id,
@@ -97,6 +121,7 @@ def block(
             retry=retry,
             artifact_link=link,
             waiting_on=waiting_on or (),
+            body=details,
             to=addresses(to),
             messageId=message_id,
         ),
@@ -109,6 +134,7 @@ def answer(
     context: typer.Context,
     task_id: Annotated[str, typer.Argument(metavar="ID", help="The task's id, or that of refused distress.")],
     text: Annotated[str, typer.Argument(help="The answer. With --option it is a remark, and may be left out.")] = "",
+    file: TextFile = None,
     option: Annotated[int | None, typer.Option(help="The number of the option to choose, from 1.")] = None,
     block_id: Annotated[
         str | None, typer.Option("--block", help="The block that you read. If it is no longer open, nothing is sent.")
@@ -123,6 +149,7 @@ def answer(
     Example: `wakeline answer 123 "Use eu-west-1."`, or `wakeline answer 123 --option 2`
     """
     client = open_client(context, sender, wait)
+    text = text_or_file(text, file)
     _make_move(
         lambda: client.answer(task_id, text, option=option, block_id=block_id, messageId=message_id), wait, as_json
     )
@@ -132,6 +159,7 @@ def done(
     context: typer.Context,
     task_id: TaskId,
     result: Annotated[str, typer.Argument(help="The result.")] = "",
+    file: TextFile = None,
     to: To = None,
     message_id: MessageId = None,
     sender: Sender = None,
@@ -140,9 +168,10 @@ def done(
 ) -> None:
     """Complete a task, which wakes whoever assigned it.
 
-    Example: `wakeline done 123 "Deployed to eu-west-1."`
+    Example: `wakeline done 123 "Deployed to eu-west-1."`, or `wakeline done 123 --file report.md`
     """
     client = _as_assignee(context, sender, wait, task_id)
+    result = text_or_file(result, file)
     _make_move(lambda: client.done(task_id, result, to=to, messageId=message_id), wait, as_json)
 
 
@@ -150,6 +179,7 @@ def fail(
     context: typer.Context,
     task_id: TaskId,
     summary: Annotated[str, typer.Argument(help="What went wrong.")] = "",
+    file: TextFile = None,
     to: To = None,
     message_id: MessageId = None,
     sender: Sender = None,
@@ -161,6 +191,7 @@ def fail(
     Example: `wakeline fail 123 "The cluster no longer exists."`
     """
     client = _as_assignee(context, sender, wait, task_id)
+    summary = text_or_file(summary, file)
     _make_move(lambda: client.fail(task_id, summary, to=to, messageId=message_id), wait, as_json)
 
 
@@ -168,6 +199,7 @@ def cancel(
     context: typer.Context,
     task_id: TaskId,
     text: Text = "",
+    file: TextFile = None,
     message_id: MessageId = None,
     sender: Sender = None,
     wait: Wait = defaults.RECEIPT_WAIT,
@@ -178,24 +210,29 @@ def cancel(
     Example: `wakeline cancel 123 "The release is postponed."`
     """
     client = open_client(context, sender, wait)
+    text = text_or_file(text, file)
     _make_move(lambda: client.cancel(task_id, text, messageId=message_id), wait, as_json)
 
 
 def retry(
     context: typer.Context,
     task_id: TaskId,
+    reason: Annotated[str, typer.Argument(help="Why, or what to do differently. It stands above the brief.")] = "",
+    file: TextFile = None,
     to: Annotated[str | None, typer.Option(help="Another assignee.")] = None,
     new_id: Annotated[str | None, typer.Option(help="The new task's id. Default: ID-retry.")] = None,
+    message_id: MessageId = None,
     sender: Sender = None,
     wait: Wait = defaults.RECEIPT_WAIT,
     as_json: Json = False,
 ) -> None:
     """Assign a new task with a finished one's brief.
 
-    Example: `wakeline retry 123 --to @qa`
+    Example: `wakeline retry 123 "The cluster is back." --to @qa`
     """
     client = open_client(context, sender, wait)
-    _make_move(lambda: client.retry(task_id, to=to, new_id=new_id), wait, as_json)
+    reason = text_or_file(reason, file)
+    _make_move(lambda: client.retry(task_id, reason, to=to, new_id=new_id, messageId=message_id), wait, as_json)
 
 
 def _as_assignee(context: typer.Context, sender: str | None, wait: float, task_id: str) -> "Client":

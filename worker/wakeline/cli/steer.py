@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from wakeline.cli.options import Json, open_operator, seconds
+from wakeline.cli.options import Json, open_operator
 from wakeline.cli.output import iso_time, say, say_json
+from wakeline.client.written_times import seconds
 from wakeline.errors import UsageError
 from wakeline.text import cite
 
@@ -35,7 +36,10 @@ def pause(
 
 
 def resume(context: typer.Context, agent: Agent = None, as_json: Json = False) -> None:
-    """Wake an agent again, or all of them: lifts a pause, a hold or a slowing down."""
+    """Wake an agent again, or all of them: lifts a pause, a hold or a slowing down.
+
+    Example: `wakeline resume @builder`
+    """
     still_paused = open_operator(context).agents.resume(agent)
     if as_json:
         say_json({"resumed": agent or "*", "stillPaused": still_paused})

@@ -7,7 +7,10 @@ import typer
 from wakeline.cli.options import Json, open_operator
 from wakeline.cli.output import iso_time, say, say_json, table
 
-app = typer.Typer(help="Bearer tokens for the HTTP API and the console.", no_args_is_help=True)
+app = typer.Typer(
+    help="Bearer tokens for the HTTP API and the console.\n\nExample: `wakeline token create @builder`",
+    no_args_is_help=True,
+)
 
 
 @app.command()
@@ -30,7 +33,10 @@ def create(
 
 @app.command("list")
 def list_tokens(context: typer.Context, as_json: Json = False) -> None:
-    """List the tokens by id."""
+    """List the tokens by id.
+
+    Example: `wakeline token list`
+    """
     rows = [
         {"id": token.id, "agent": token.agent, "createdAt": iso_time(token.created_at), "label": token.label}
         for token in open_operator(context).tokens.list()
@@ -45,7 +51,10 @@ def list_tokens(context: typer.Context, as_json: Json = False) -> None:
 def revoke(
     context: typer.Context, which: Annotated[str, typer.Argument(metavar="ID|@AGENT")], as_json: Json = False
 ) -> None:
-    """Revoke one token, or all of an agent's. It takes effect at once."""
+    """Revoke one token, or all of an agent's. It takes effect at once.
+
+    Example: `wakeline token revoke @builder`
+    """
     ids = open_operator(context).tokens.revoke(which)
     if as_json:
         say_json({"revoked": ids})
@@ -55,7 +64,10 @@ def revoke(
 
 @app.command("webhook-secret")
 def webhook_secret(context: typer.Context, as_json: Json = False) -> None:
-    """Print the secret that signs webhooks which have no `webhook_secret` of their own."""
+    """Print the secret that signs webhooks which have no `webhook_secret` of their own.
+
+    Example: `SECRET=$(wakeline token webhook-secret)`
+    """
     secret = open_operator(context).tokens.webhook_secret()
     if as_json:
         say_json({"secret": secret})

@@ -1,0 +1,96 @@
+"""Commands that list a swarm's tasks and its agents."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wakeline.cli.options import Json, Limit, Page, open_operator
+from wakeline.cli.output import age, say, say_json, table
+from wakeline.client.written_times import length_or_time
+from wakeline.text import one_line
+
+if TYPE_CHECKING:
+    from wakeline.client.operator.agents import ListedAgent
+
+_SUBJECT_CHARS = 60
+_IDS_SHOWN = 3
+_ID_CHARS = 16
+
+
+def tasks(
+    context: typer.Context,
+    states: Annotated[
+        list[str] | None, typer.Option("--state", help="A state, or open, waiting or all; repeat for more.")
+    ] = None,
+    agent: Annotated[str | None, typer.Option(help="Only those assigned to this agent.")] = None,
+    older_than: Annotated[
+        str | None, typer.Option(help="Only those in their state for this long: 15m, 2h, 7d or an ISO 8601 time.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(help="Only those that entered their state since then.")] = None,
+    search: Annotated[
+        list[str] | None, typer.Option(metavar="WORDS", help="Only those with all these words in the brief.")
+    ] = None,
+    page: Page = 1,
+    limit: Limit = 50,
+    as_json: Json = False,
+) -> None:
+    """List tasks, the latest to move first. With no --state, the open ones.
+
+    Example: `wakeline tasks --agent @builder --older-than 2h`
+
+    Example: `wakeline tasks --state failed --state expired --since 7d --search billing`
+    """
+    found = open_operator(context).tasks.list(
+        page,
+        limit,
+        state=states or (),
+        agent=agent,
+        older_than=length_or_time(older_than) if older_than else None,
+        since=length_or_time(since) if since else None,
+        search=" ".join(search or ()),
+    )
+    if as_json:
+        say_json(found)
+        return
+    if not found.total:
+        say("No task matches." if states else "No open task matches; --state all also lists those that have ended.")
+        return
+    rows = []
+    for task in found.tasks:
+        subject = task.subject or (task.blocker.summary if task.blocker else "")
+        waited = age(task.since, found.now)
+        rows.append((task.id, task.state, waited, task.assignee, task.originator, one_line(subject, _SUBJECT_CHARS)))
+    table(("ID", "STATE", "FOR", "ASSIGNEE", "FROM", "SUBJECT"), rows)
+    say(f"\n{_total(found.total, page, limit)} `wakeline task ID` shows one.")
+
+
+def agents(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: Json = False) -> None:
+    """List the agents: how each stands and why, its open tasks, its pending pings and its episodes today.
+
+    Example: `wakeline agents`
+    """
+    found = open_operator(context).agents.list(page, limit, episodes=1)
+    if as_json:
+        say_json(found)
+        return
+    rows = [
+        (agent.agent, agent.standing, _open_tasks(agent), f"{agent.pending:,}", agent.episodes_today, agent.why)
+        for agent in found.agents
+    ]
+    table(("AGENT", "STATE", "OPEN TASKS", "PINGS", "EPISODES TODAY", "WHY"), rows)
+    say(f"\n{_total(found.total, page, limit)} `wakeline explain AGENT` shows one.")
+
+
+def _open_tasks(agent: "ListedAgent") -> str:
+    if not agent.open_tasks:
+        return "0"
+    ids = [one_line(task_id, _ID_CHARS) for task_id in agent.open_task_ids[:_IDS_SHOWN]]
+    if agent.open_tasks > len(ids):
+        ids.append("…")
+    return f"{agent.open_tasks:,} ({', '.join(ids)})"
+
+
+def _total(total: int, page: int, limit: int) -> str:
+    if total > page * limit:
+        return f"{total:,} in all; see more with --page {page + 1}."
+    return f"{total:,} in all."
