@@ -16,8 +16,10 @@ x-wakeline: &wakeline
   environment:
     WAKELINE_REDIS_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD in deploy/.env}@redis:6379
     WAKELINE_CONFIG: /etc/wakeline.toml
+    WAKELINE_HOME: /home/wakeline
   volumes:
     - { type: bind, source: "${WAKELINE_TOML:-/dev/null}", target: /etc/wakeline.toml, read_only: true }
+    - home:/home/wakeline # outboxes wait here until they are sent
   depends_on:
     redis: { condition: service_healthy }
 
@@ -56,9 +58,11 @@ services:
     command: [trigger]
     networks: [store, default]
     profiles: [triggers]
+    stop_grace_period: 2m # episodes get 30 s, and then the operator is told what they said
 
 networks:
   store: { internal: true }
 
 volumes:
   data:
+  home:

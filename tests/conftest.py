@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,7 @@ from wakeline.settings import Settings
 from wakeline.store import Store
 from wakeline.testing import TestSwarm, fake_store
 
-pytest_plugins = ["tests.sites"]
+pytest_plugins = ["tests.hosts", "tests.sites"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -24,10 +25,13 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch):
+    state = tempfile.mkdtemp()  # pytest's own folders are too long for a socket
+    monkeypatch.setenv("XDG_STATE_HOME", state)
     for name in [name for name in os.environ if name.startswith("WAKELINE_")]:
         monkeypatch.delenv(name)
     yield
     structlog.reset_defaults()
+    shutil.rmtree(state, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

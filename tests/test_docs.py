@@ -21,6 +21,7 @@ from wakeline_contracts.receipt import Reason
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+NOT_KEYS = {"config", "episode", "agents", "timing"}
 
 
 def examples(page, language, heading=None):
@@ -133,7 +134,7 @@ def test_the_sample_messages_and_settings_are_valid():
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("configuration", {*Settings.model_fields, *AgentSettings.model_fields} - {"config", "agents", "timing"}),
+        ("configuration", {*Settings.model_fields, *AgentSettings.model_fields} - NOT_KEYS),
         ("configuration", Timing.model_fields),
         ("refusals", get_args(Reason)),
         ("operations", re.findall(r"alert: (\w+)", (ROOT / "deploy/alerts.yml").read_text())),

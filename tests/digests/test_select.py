@@ -1,4 +1,4 @@
-from tests.talk import assign, block, mail, pings, send
+from tests.talk import assign, block, mail, move, pings, send
 from wakeline.digests import prompt, select
 
 
@@ -24,3 +24,12 @@ def test_a_resumed_agent_reads_its_brief_its_question_and_the_answer(swarm):
         text.index(part) for part in ("> Deploy the billing", "> Name the region.", "> Use eu-west.", "wakeline done")
     ]
     assert places == sorted(places)
+
+
+def test_an_old_ping_does_not_show_the_brief_of_a_new_task_that_took_its_id(swarm):
+    send(swarm, assign("42"), move("@builder", "completed", task={"id": "42"}))
+    swarm.advance(days=31)
+    send(swarm, assign("42", to="@qa", sender="@cfo") | {"body": "The secret merger."})
+    digest = swarm.client("@lead").inbox()
+    assert ([ping.task.id for ping in digest.pings], digest.briefs) == (["42"], {})
+    assert swarm.client("@qa").inbox().briefs["42"].body == "The secret merger."

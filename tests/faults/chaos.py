@@ -4,45 +4,26 @@ The seed fixes the traffic and the order of faults. Where each fault lands depen
 """
 
 import argparse
-import json
 import random
-import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
-from redis import RedisError
-
-from tests.faults import state
-from tests.faults.proxy import CUTS, Proxy
+from tests.faults import episodes, state
+from tests.faults.rig import AGENTS, LISTENERS, MOST_BACKLOG, Rig, write_settings
 from tests.processes import WAKELINE, Server, environment, until
-from tests.talk import block
+from tests.talk import assign, block
 from tests.traffic import envelopes, fill
 from wakeline import Client
 
-AGENTS = [f"@a{number}" for number in range(40)]
-LISTENERS = ["@l0", "@l1", "@l2"]
-COMMIT, SEND = b"\r\nHINCRBY\r\n", b"\r\n{}\r\n"  # bytes that only a commit holds, and only a send
-_CHUNK, _MOST_BACKLOG = 250, 3_000
-# Timers are pushed out of the run, since they fire by the clock and the two runs take different times.
-_TIMING = """[timing]
-reminders = []
-unhandled_ping = 1e7
-silent_task = 1e7
-refusal_window = 1e7
-settle = 0.1
-lease = 3
-retries = [0.1]
-hold_after = 100000
-space_after = 100000
-"""
+_CHUNK = 250
 
 
 def traffic(seed, amount):
@@ -53,79 +34,12 @@ def traffic(seed, amount):
         yield envelope if number % spacing else asking
 
 
-class Part:
-    """A `wakeline` process that faults are done to."""
-
-    def __init__(self, command, env, folder):
-        self._log = folder / "parts.log"
-        self._start = lambda: subprocess.Popen(command, env=env, cwd=folder, stderr=self._log.open("a"))
-        self.process = self._start()
-
-    def restart(self):
-        assert self.process.poll() is None, f"a process died by itself: {self._last_words()}"
-        self.stop()
-        self.process = self._start()
-
-    def freeze(self, seconds):
-        self.process.send_signal(signal.SIGSTOP)
-        threading.Timer(seconds, self.process.send_signal, [signal.SIGCONT]).start()
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
-
-    def _last_words(self):
-        return [line for line in self._log.read_text().splitlines() if not line.startswith("{")][-20:]
-
-
-class Rig:
-    def __init__(self, stack, folder, config, worker_command):
-        self.server = stack.enter_context(Server(folder / "disturbed", appendonly="yes", appendfsync="always"))
-        self.proxy, self.host_proxy = (stack.enter_context(Proxy(self.server.port)) for _ in range(2))
-        self.workers = [Part(worker_command, environment(self.proxy.url, config=config), folder) for _ in range(3)]
-        self.hosts = [
-            Part([WAKELINE, "trigger"], environment(url, config=config), folder)
-            for url in (self.host_proxy.url, self.server.url)
-        ]
-        for part in self.workers + self.hosts:
-            stack.callback(part.stop)
-        self.sent = 0
-
-    def faults(self, rng):
-        """Return each fault with its weight."""
-        return {
-            "worker killed": (20, lambda: rng.choice(self.workers).restart()),
-            "worker frozen": (20, lambda: rng.choice(self.workers).freeze(rng.uniform(0.1, 2))),
-            "commit cut": (25, lambda: self.proxy.cut(rng.choice(CUTS), COMMIT)),
-            "send cut": (15, lambda: self.proxy.cut(rng.choice(CUTS), SEND)),
-            "scripts flushed": (5, lambda: self.server.redis.script_flush()),
-            "RQ's keys deleted": (4, lambda: self.server.redis.delete("rq:queues", *self._rq_keys())),
-            "trigger host killed": (5, lambda: rng.choice(self.hosts).restart()),
-            "trigger host cut off": (4, self._cut_off_host),
-            "Redis killed": (2, lambda: (self.server.kill(), self.server.start())),
-        }
-
-    def backlog(self):
-        with suppress(RedisError, ValueError, AttributeError, OSError):  # it is being killed
-            return self.server.redis.xlen(state.PREFIX + "intake")
-        return _MOST_BACKLOG
-
-    def _rq_keys(self):
-        return [f"rq:queue:wakeline-default-{agent[1:]}" for agent in LISTENERS + AGENTS]
-
-    def _cut_off_host(self):
-        self.host_proxy.silent = True
-        threading.Timer(4, setattr, [self.host_proxy, "silent", False]).start()
-
-
-def run(folder, messages, faults, seed, worker_command=(WAKELINE, "worker")):
-    """Return what went wrong, and how often each fault was injected."""
+def run(
+    folder, messages, faults, seed, worker_command=(WAKELINE, "worker"), host_command=(WAKELINE, "trigger"), kinds=None
+):
+    """Return what went wrong, and how often each fault was injected. `kinds` names the faults to use; None, all."""
     config = folder / "wakeline.toml"
-    listening = f"command = {json.dumps([sys.executable, '-S', str(Path(__file__).with_name('listener.py'))])}\n"
-    sections = (
-        f"[agents.{a[1:]}]\nmax_episodes_per_day = 100000\n{listening * (a in LISTENERS)}" for a in AGENTS + LISTENERS
-    )
-    config.write_text(_TIMING + "".join(sections))
+    write_settings(config)
     compared = [*AGENTS, "@operator"]
 
     with Server(folder / "undisturbed") as server:
@@ -135,35 +49,47 @@ def run(folder, messages, faults, seed, worker_command=(WAKELINE, "worker")):
         expected = state.summary(server.redis, compared)
 
     with ExitStack() as stack:
-        rig = Rig(stack, folder, config, worker_command)
+        rig = Rig(stack, folder, config, worker_command, host_command)
         until(lambda: (folder / "parts.log").read_text().count("ready") >= 5, 60)
-        injected = _disturb(rig, messages, faults, seed)
+        injected = _disturb(rig, messages, faults, seed, kinds)
         redis = rig.server.redis
-        until(lambda: not rig.backlog() and not any(redis.xlen(f"{state.PREFIX}wake:{a}") for a in LISTENERS), 120, 0.2)
+        until(lambda: _is_at_rest(rig), 120, 0.2)
+        with suppress(AssertionError):  # the last timers need a moment; any that is still wrong is named below
+            until(lambda: not state.wrong_timers(redis, faults), 10, 0.5)
+
         found = state.summary(redis, compared)
         problems = [
             f"{name}: {found[name]}, not {expected[name]}" for name in expected if found[name] != expected[name]
         ]
         problems += [f"the block on {task_id} never reached the operator" for task_id in state.unheard_blocks(redis)]
+        problems += state.wrong_timers(redis, faults)
         asked = {envelope["messageId"] for envelope in traffic(seed, messages) if envelope["to"] in LISTENERS}
         problems += [f"no episode heard {name}" for name in asked - set((folder / "heard.log").read_text().split())]
-        problems += ["two episodes of one agent overlapped"] * (folder / "overlap").exists()
+        problems += episodes.overlaps(folder, rig.thaws) + episodes.misdelivered_reports(folder, redis)
         problems += ["a process died by itself" for part in rig.workers + rig.hosts if part.process.poll() is not None]
         injected["(cuts that landed)"] = rig.proxy.cuts_made
+        injected["(episodes that a killed host left)"] = rig.outboxes_orphaned
+        injected["(episodes)"] = len((folder / "reported.log").read_text().split())
     return problems, injected
 
 
-def _disturb(rig, messages, faults, seed):
+def _is_at_rest(rig):
+    queues = [f"{state.PREFIX}wake:{agent}" for agent in (*LISTENERS, state.OTHER_NAME)]
+    return not (any(map(rig.server.redis.xlen, queues)) or rig.episode_folders() or rig.backlog())
+
+
+def _disturb(rig, messages, faults, seed, kinds):
     rng, injected, allowed = random.Random(seed), Counter(), 0
 
     def send_all():
         client, source = Client(redis_url=rig.proxy.url, swarm="default", wait=0, patience=100), traffic(seed, messages)
         while chunk := list(islice(source, _CHUNK)):
-            until(lambda: rig.sent < allowed and rig.backlog() < _MOST_BACKLOG, 300, 0.005)
+            until(lambda: rig.sent < allowed and rig.backlog() < MOST_BACKLOG, 300, 0.005)
             client.send_many(chunk)
             rig.sent += len(chunk)
 
-    menu = rig.faults(rng)
+    own = Client(redis_url=rig.server.url, swarm="default", wait=0, patience=100)
+    menu = {name: fault for name, fault in rig.faults(rng).items() if kinds is None or name in kinds}
     plan = [*menu, *rng.choices(list(menu), [weight for weight, _ in menu.values()], k=faults)][:faults]
     rng.shuffle(plan)
     with ThreadPoolExecutor() as pool:
@@ -171,6 +97,8 @@ def _disturb(rig, messages, faults, seed):
         for number, name in enumerate(plan):
             # Each fault has its own stretch of the traffic, and strikes while that is in flight.
             allowed = messages * (number + 1) // faults
+            deadline = (datetime.now(UTC) + timedelta(seconds=rng.uniform(0, 1))).isoformat()
+            own.send(assign(f"{state.EXPIRING}{number}", "@sink", "@sink", expiresAt=deadline))
             time.sleep(rng.uniform(0, 0.05))
             menu[name][1]()
             injected[name] += 1
@@ -190,6 +118,6 @@ if __name__ == "__main__":
         f"{options.messages:,} messages and {options.faults} faults in {time.monotonic() - began:.0f} s: {dict(counts)}"
     )
     print(
-        "\n".join(failures) or "Nothing was lost, doubled or reordered; every block was heard; no episodes overlapped."
+        "\n".join(failures) or "Nothing was lost, doubled or reordered; every block was heard; no episodes ran at once."
     )
     sys.exit(bool(failures))

@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from tests.faults import state
-from tests.faults.chaos import COMMIT
 from tests.faults.proxy import CUTS, Proxy
+from tests.faults.rig import COMMIT
 from tests.processes import SERVER, WAKELINE, Server, environment, free_port, running, until, wait_for_http
 from tests.talk import add, block, kinds, mail, reasons, wakeline
 from tests.traffic import envelopes

@@ -11,6 +11,9 @@ import pytest
 
 from tests.processes import WAKELINE, environment, running, until
 from tests.talk import wakeline
+from wakeline.client.swarm import Swarm
+from wakeline.settings import Settings
+from wakeline.store import meta
 
 BLOCK = ("block", "7", "--from", "@builder", "--summary", "The s3cret is gone.", "--need", "Send it.")
 
@@ -46,8 +49,20 @@ def test_up_runs_a_private_redis_stops_it_cleanly_and_keeps_its_data(home, stop)
         logs = [json.loads(line) for line in process.stderr]
         assert "delivered" in [log["event"] for log in logs] and "s3cret" not in str(logs)
     assert "wakeline up" in wakeline(None, "status", home=home).err
-    with up(home) as process:
-        assert waiting(home) == ["7"] and link.partition("?")[2] in process.banner
+    with up(home):
+        assert waiting(home) == ["7"]
+
+
+def test_the_link_in_the_log_expires_but_not_the_visit_and_console_prints_a_fresh_one(home):
+    with up(home) as process, httpx.Client(follow_redirects=True, timeout=30) as browser:
+        link = re.search(r"http\S+", process.banner)[0]
+        assert browser.get(link).status_code == 200
+        meta.move_clock(Swarm.open(Settings(home=home)).store, 11 * 60_000)
+        assert httpx.get(link).status_code == 401
+        assert browser.get(link.partition("login")[0]).status_code == 200
+        assert httpx.get(until(lambda: wakeline(None, "console", home=home).out.strip())).status_code == 303
+        assert wakeline(None, "token", "revoke", "@operator", home=home).returncode == 0
+        assert browser.get(link.partition("login")[0]).status_code == 401
 
 
 def test_a_killed_redis_is_restarted_with_every_acknowledged_message(home):

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from tests.processes import WAKELINE, running
+from tests.processes import WAKELINE, running, until
 from tests.talk import add, block, env_for, kinds, mail
 from tests.wakes.watching import HELD, episodes, is_gone, started
 from wakeline import Client
@@ -48,14 +48,15 @@ def test_a_burst_is_one_episode_and_what_comes_during_it_is_one_more(two_hosts, 
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-def test_a_lost_hosts_command_dies_before_the_other_host_takes_over(two_hosts, tmp_path, fault):
+def test_a_lost_hosts_command_stands_still_before_the_other_takes_over_and_never_goes_on(two_hosts, tmp_path, fault):
     live, hosts = two_hosts
     add(live, mail())
     ((pid, _, _),) = started(tmp_path, 1)
     host = hosts[psutil.Process(pid).ppid()]
     host.send_signal(fault)
     assert started(tmp_path, 2)[1][1:] == (1, 2)
-    assert is_gone(pid)
+    assert is_gone(pid) or psutil.Process(pid).status() == psutil.STATUS_STOPPED
     host.send_signal(signal.SIGCONT)
+    until(lambda: is_gone(pid))
     (tmp_path / "go").touch()
     assert [episode.ending for episode in episodes(live, 2)] == ["failed", "succeeded"]

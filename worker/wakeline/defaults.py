@@ -75,5 +75,6 @@ REST = HOUR
 KEEP_RECEIPTS = 7 * DAY
 """Also how long a duplicate is recognised."""
 KEEP_SPAM = 7 * DAY
+KEEP_LOGS = 7 * DAY
 KEEP_TASKS = 30 * DAY
 """From when a task ends."""

@@ -1,12 +1,24 @@
 """Log set-up, for Wakeline's own commands. As a library it configures nothing."""
 
 import logging
+import os
 import sys
 import traceback
+from contextlib import suppress
 
 import structlog
 
 from wakeline.text import one_line
+
+
+class _Logger:
+    """A line that cannot be written is dropped: a closed pipe or a full disk is no reason to stop the work."""
+
+    def write(self, line: str) -> None:
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="backslashreplace"))
+
+    debug = info = warning = error = critical = write
 
 
 def configure(level: int = logging.INFO) -> None:
@@ -21,7 +33,7 @@ def configure(level: int = logging.INFO) -> None:
             else structlog.processors.JSONRenderer(),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Logger(),
     )
 
 

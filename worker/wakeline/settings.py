@@ -9,11 +9,11 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
-from platformdirs import user_state_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from wakeline import defaults
+from wakeline import defaults, projects
 from wakeline.errors import UsageError
+from wakeline.masking import Mask
 from wakeline.rules.policy import Policy, Seconds, Timing
 from wakeline.rules.roster import Roster
 from wakeline.text import cite, one_line
@@ -64,7 +64,7 @@ class AgentSettings(_Section):
     """One `[agents.NAME]` section, as written. Each kind of trigger takes its own keys from it."""
 
     aliases: list[str] = []
-    command: list[str] | None = Field(None, min_length=1)
+    command: list[str] | None = Field(None, repr=False, min_length=1)
     webhook: WebAddress | None = Field(None, repr=False)
     webhook_secret: str | None = Field(None, repr=False, pattern=r"^whsec_[A-Za-z0-9+/]{16,}={0,2}$")
     notify: list[str] | None = Field(None, repr=False, min_length=1)
@@ -96,7 +96,8 @@ class Settings(_Section):
     redis_url: str | None = Field(None, repr=False)
     swarm: SwarmName = defaults.SWARM
     agent: str | None = None
-    home: Path = Field(default_factory=lambda: user_state_path("wakeline"))
+    episode: str | None = None  # inside an episode, its `episode_mark`
+    home: Path = Field(default_factory=projects.default_home)
     operator: Address = OPERATOR
     concurrency: int = Field(defaults.CONCURRENCY, ge=1)
     heartbeat_url: WebAddress | None = Field(None, repr=False)
@@ -107,16 +108,34 @@ class Settings(_Section):
     agents: dict[str, AgentSettings] = {}
     timing: Timing = Field(default_factory=Timing)
 
+    @property
+    def project(self) -> Path | None:
+        return projects.project_of(self.config)
+
     def policy(self) -> Policy:
         """Return the part of the settings that the rules depend on."""
         aliases = {alias: address for address, agent in self.agents.items() for alias in agent.aliases}
         daily_limits = {address: agent.max_episodes_per_day for address, agent in self.agents.items()}
-        is_notified = self.operator in self.agents and self.agents[self.operator].trigger_kind == "notify"
-        return Policy(Roster(self.operator, self.agents, aliases), self.timing, daily_limits, is_notified)
+        operators_trigger = self.agents.get(self.operator, AgentSettings()).trigger_kind
+        return Policy(Roster(self.operator, self.agents, aliases), self.timing, daily_limits, operators_trigger)
 
     def triggers(self) -> dict[str, AgentSettings]:
         """Return the agents that have a trigger, by address."""
         return {address: agent for address, agent in self.agents.items() if agent.trigger_kind}
+
+    def secrets(self) -> list[str]:
+        """Return Wakeline's own secrets, apart from the Redis URL."""
+        found = [self.heartbeat_url]
+        for agent in self.agents.values():
+            found += [agent.webhook, agent.webhook_secret, *(agent.notify or ())]
+        return list(filter(None, found))
+
+    def mask(self) -> Mask:
+        """Return what hides every secret that an agent on this host could have come by through Wakeline."""
+        variables = [*os.environ.items(), ("redis_url", self.redis_url or "")]
+        for agent in self.agents.values():
+            variables += agent.env.items()
+        return Mask(variables, self.secrets())
 
     # Pydantic runs these three in the order in which they stand.
 
@@ -158,6 +177,11 @@ class Settings(_Section):
         return self
 
 
+def episode_mark(agent: str, episode_id: str) -> str:
+    """Return the value of WAKELINE_EPISODE, which says whose episode a process is part of."""
+    return f"{agent}/{episode_id}"
+
+
 # --- Loading
 
 
@@ -169,15 +193,16 @@ class _Override(NamedTuple):
 def load(config: Path | str | None = None, **flags: Any) -> Settings:
     """Read the settings.
 
-    `config` is the file. Without it, WAKELINE_CONFIG names the file, or else wakeline.toml is read if it is here.
+    `config` is the file. Without it, WAKELINE_CONFIG names the file, or else it is the nearest wakeline.toml in
+    this folder or above.
     `flags` are top-level settings; one that is None counts as not given.
 
     Raises `UsageError`, which names the first mistake and where it was made.
     """
     named_file = config or os.environ.get("WAKELINE_CONFIG")
-    path = Path(named_file or defaults.CONFIG_FILE).expanduser().absolute()
+    path = Path(named_file).expanduser().absolute() if named_file else projects.nearest_file(Path.cwd())
     values: dict[str, Any] = {}
-    if named_file or path.exists():
+    if path:
         values = _read_file(path)
         values["config"] = path
 
@@ -186,6 +211,8 @@ def load(config: Path | str | None = None, **flags: Any) -> Settings:
         values[name] = override.value
     if "home" in overrides:  # given outside the file, so it is relative to the current folder
         values["home"] = Path(values["home"]).expanduser().absolute()
+    if (project := projects.project_of(path)) and not values.keys() & {"home", "redis_url"}:
+        values["home"] = projects.home_for(project)
 
     try:
         return Settings.model_validate(values)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.episodes import claim, episode, notices, standing, urgent
 from tests.talk import add, assign, block, kinds, mail, move, pings, send
+from wakeline.digests import select
 from wakeline.engine.worker import Worker
 from wakeline.rules.records import Episode
 from wakeline.store import leases, meta
@@ -51,16 +52,76 @@ def test_a_block_that_is_answered_before_the_claim_starts_nothing(swarm):
     assert claim(swarm, "@operator")
 
 
-def test_there_is_one_lease_and_a_dead_hosts_runs_out(swarm):
+def let_the_lease_run_out(swarm):
+    """The worker looks on time, as one that is running does."""
+    swarm.advance(seconds=4)
+    until = int(swarm.store.redis.hget(swarm.store.keys.lease("@builder"), "until"))
+    swarm.advance(milliseconds=until - meta.now(swarm.store))
+
+
+def test_there_is_one_lease_and_a_dead_hosts_is_lost_to_the_next_claim(swarm):
     send(swarm, urgent())
     first = claim(swarm)
     send(swarm, urgent())
     swarm.advance(seconds=10)
     assert not claim(swarm)
-    swarm.advance(seconds=6)
-    assert leases.renew(swarm.store, first) == "lost"
+    let_the_lease_run_out(swarm)
+    assert standing(swarm) == "retrying"
     swarm.advance(seconds=5)
     assert claim(swarm).attempt == 2
+    assert leases.renew(swarm.store, first) == "lost"
+
+
+def test_a_worker_that_was_away_waits_for_the_host_before_it_counts_a_failure(swarm):
+    send(swarm, urgent())
+    held = claim(swarm)
+    send(swarm, urgent(sender="@operator"))
+    swarm.advance(hours=8)
+    assert (standing(swarm), notices(swarm), claim(swarm)) == ("running", [], None)
+    assert leases.renew(swarm.store, held) == "held"
+    swarm.advance(seconds=10)
+    assert (standing(swarm), swarm.operator_client().stats.status().episodes) == ("running", {})
+
+
+def test_a_worker_that_was_away_waits_for_a_dead_host_only_once(swarm):
+    send(swarm, urgent())
+    claim(swarm)
+    for _ in range(3):
+        swarm.advance(minutes=1)
+    assert claim(swarm).attempt == 2
+
+
+def test_a_host_that_returns_before_a_later_claim_goes_on_and_its_failure_is_taken_back(swarm):
+    send(swarm, urgent())
+    held = claim(swarm, length=3_600_000)
+    let_the_lease_run_out(swarm)
+    swarm.advance(seconds=6)
+    assert "failed after 1 h" in notices(swarm)[0]
+    assert leases.renew(swarm.store, held) == "held"
+    assert not claim(swarm)  # although its ticket was granted
+    swarm.run()
+    view = swarm.operator_client().agents.explain("@builder")
+    assert (view.standing, view.episodes, view.episodes_today, notices(swarm)) == ("running", [], 0, [])
+
+
+def test_a_result_that_comes_after_the_lease_ran_out_is_booked_as_what_it_was(swarm):
+    send(swarm, assign() | {"priority": "high"})
+    held = claim(swarm)
+    let_the_lease_run_out(swarm)
+    record = Episode(held.started_at, 1, "host", "succeeded", tasks_given=["7"])
+    leases.finish(swarm.store, held, record, [ping.id for ping in select.collect(swarm.store, "@builder").pings])
+    swarm.advance(seconds=1)
+    view = swarm.operator_client().agents.explain("@builder")
+    assert ([episode.ending for episode in view.episodes], view.episodes_today) == (["succeeded"], 1)
+    assert "no word on task '7'" in notices(swarm)[0]
+
+
+def test_an_episode_that_was_given_up_does_not_excuse_a_silent_task(swarm):
+    send(swarm, assign() | {"priority": "high"})
+    claim(swarm)
+    let_the_lease_run_out(swarm)
+    swarm.advance(hours=1)
+    assert any("no word from @builder" in notice for notice in notices(swarm))
 
 
 def test_failures_back_off_then_hold_then_retry_hourly(swarm):

@@ -43,3 +43,49 @@ def test_a_timeout_kills_the_whole_group_and_keeps_the_end_of_the_output(hosted,
     (episode,) = episodes(live)
     assert (episode.ending, len(episode.output) <= 4_000, "timeout" in episode.error) == ("failed", True, True)
     until(lambda: is_gone(int(episode.output.split()[-1])))
+
+
+@pytest.mark.parametrize(
+    "child",
+    [
+        "subprocess.Popen(['timeout', '100', *sleep])",
+        "subprocess.Popen(sleep, start_new_session=True, env={})",
+        "subprocess.run(['sh', '-c', '\"$@\" &', 'sh', *sleep], start_new_session=True)",
+    ],
+    ids=["a group of its own", "no environment", "an orphan"],
+)
+@pytest.mark.parametrize("wrapper", [[], ["timeout", "100"]], ids=["bare", "under timeout"])
+def test_a_timeout_kills_all_that_the_command_started(hosted, script, tmp_path, child, wrapper):
+    command = script(f"""
+        sleep = ["/bin/sh", "-c", "trap '' TERM; echo $$ > pid; while :; do /bin/sleep 1; done"]
+        {child}
+        time.sleep(100)
+    """)
+    live = hosted({"retries": [1_000]}, builder={"command": wrapper + command, "timeout": 0.5, "cwd": tmp_path})
+    add(live, mail())
+    assert episodes(live)[0].timed_out
+    until(lambda: is_gone(int((tmp_path / "pid").read_text())), 5)
+
+
+def test_a_shell_command_does_not_outlive_the_agent_that_is_killed_while_it_runs(hosted, script):
+    command = script("""
+        print(subprocess.Popen(["sleep", "100"], start_new_session=True).pid, flush=True)
+        os.kill(os.getpid(), 9)
+    """)
+    live = hosted({"retries": [1_000]}, builder={"command": command})
+    add(live, mail())
+    (episode,) = episodes(live)
+    until(lambda: is_gone(int(episode.output)), 5)
+
+
+def test_both_reports_arrive_from_a_tool_that_can_only_overwrite(hosted, script):
+    command = script("""
+        for task_id in "78":
+            report = {"body": "Done.", "task": {"id": task_id, "state": "completed"}}
+            open(os.environ["WAKELINE_OUTBOX"], "w").write(json.dumps(report, indent=2))
+            time.sleep(0.5)
+    """)
+    live = hosted(builder={"command": command})
+    add(live, assign("7"), assign("8"))
+    episodes(live)
+    assert [ping["task"]["id"] for ping in pings(live, "@lead")] == ["7", "8"]

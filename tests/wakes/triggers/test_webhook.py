@@ -37,10 +37,10 @@ def test_a_webhooks_429_means_later_and_is_no_failure(hosted, receiver):
     assert kinds(live, "@builder") == ["message"]
 
 
-def test_the_heartbeat_calls_its_url_and_rations_itself(receiver):
-    heartbeat = Heartbeat(f"http://{receiver.address}/alive")
+def test_the_heartbeat_calls_its_url_and_rations_itself(live, receiver):
+    heartbeat = Heartbeat(live.store, f"http://{receiver.address}/alive")
     for _ in range(100):
-        heartbeat.beat()
+        heartbeat.beat(live.policy)
     assert [path for path, _, _ in until(lambda: receiver.requests)] == ["/alive"]
 
 

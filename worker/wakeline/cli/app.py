@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup, TyperOption
 
-from wakeline.cli import dead, explain, listings, look, run, send, speak, steer, token
+from wakeline.cli import dead, explain, inside_episode, listings, logs, look, project, run, send, speak, steer, token
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Run": [run.up, run.demo, run.init, run.worker, run.trigger, run.serve, run.mcp],
+    "Run": [run.up, run.demo, project.init, project.home, run.console, run.worker, run.trigger, run.serve, run.mcp],
     "Speak": [
         send.send,
         speak.assign,
@@ -31,9 +31,10 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         listings.agents,
         look.status,
         explain.explain,
+        logs.logs,
         look.doctor,
     ],
-    "Steer": [steer.pause, steer.resume],
+    "Steer": [steer.pause, steer.resume, project.reload],
 }
 _EXITS = "Exit codes: 0 done, 1 refused or not found, 2 wrong usage, 3 Redis unreachable, 4 queued with no answer."
 _SHARED_OPTIONS = ("config", "redis_url", "swarm")
@@ -95,6 +96,7 @@ def _options(
     Example: `wakeline tasks --swarm staging`
     """
     context.obj = {"config": config, "redis_url": redis_url, "swarm": swarm}
+    inside_episode.check_command(context.invoked_subcommand or "")
 
 
 def build() -> typer.Typer:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wakeline import defaults
-from wakeline.cli import exits
+from wakeline.cli import exits, inside_episode
 from wakeline.cli.options import Json, Limit, Page, TaskId, open_client, open_operator, open_swarm
 from wakeline.cli.output import age, clock, indented, say, say_json
 from wakeline.text import clip, one_line
@@ -124,6 +124,8 @@ def doctor(
     """
     from wakeline.runtime.doctor import examine
 
+    if wake:
+        inside_episode.refuse("`doctor --wake`")
     findings = []
     for finding in examine(open_swarm(context), wake, timeout):
         findings.append(finding)

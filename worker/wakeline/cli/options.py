@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
+from wakeline.cli import inside_episode
+from wakeline.cli.output import say
 from wakeline.client.written_times import length_or_time
 from wakeline.errors import UsageError
 from wakeline_contracts.addresses import OPERATOR
@@ -42,7 +44,21 @@ def load_settings(context: typer.Context, **flags: Any) -> "Settings":
 def open_swarm(context: typer.Context, **flags: Any) -> "Swarm":
     from wakeline.client.swarm import Swarm
 
-    return Swarm.open(load_settings(context, **flags))
+    swarm = Swarm.open(load_settings(context, **flags))
+    inside_episode.check_swarm(context.find_root().invoked_subcommand or "", swarm)
+    say_default_homes_project(swarm.settings)
+    return swarm
+
+
+def say_default_homes_project(settings: "Settings") -> None:
+    """Outside any project, nothing else would tell the user whose swarm they are talking to."""
+    from wakeline import projects
+
+    if settings.project or settings.redis_url or settings.home != projects.default_home():
+        return
+    owners = projects.owners(settings.home)
+    if project := owners.get(settings.swarm) or next(iter(owners.values()), None):
+        say(f"No wakeline.toml is here or above, so this uses the home of {projects.label(project)}.", error=True)
 
 
 def open_client(context: typer.Context, sender: str | None, wait: float, default: str | None = OPERATOR) -> "Client":
@@ -50,6 +66,9 @@ def open_client(context: typer.Context, sender: str | None, wait: float, default
     from wakeline.client.agent import Client
 
     swarm = open_swarm(context)
+    if own := inside_episode.agent():
+        inside_episode.check_speaker(sender, swarm)
+        return Client(own, swarm=swarm, wait=wait, vouch=True)  # also for a `from` in a file
     return Client(sender or swarm.settings.agent or default, swarm=swarm, wait=wait)
 
 
@@ -67,6 +86,7 @@ def open_input(file: Path) -> Iterator[BufferedIOBase]:
             raise UsageError("Standard input is closed; name a file instead.")
         yield cast(BufferedIOBase, sys.stdin.buffer)
         return
+    inside_episode.check_file(file)
     try:
         stream = file.open("rb")
     except OSError as error:

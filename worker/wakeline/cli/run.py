@@ -1,17 +1,16 @@
-"""Commands that run something, or set it up."""
+"""Commands that run something."""
 
-import os
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from wakeline import defaults
-from wakeline.cli.options import load_settings, open_swarm
-from wakeline.cli.output import say
-from wakeline.errors import UsageError
+from wakeline.cli.options import Json, load_settings, open_client, open_operator, say_default_homes_project
+from wakeline.cli.output import say, say_json
 
 if TYPE_CHECKING:
     import socket
@@ -37,8 +36,8 @@ def up(context: typer.Context, host: Host = None, port: Port = None, concurrency
     """
     from wakeline.runtime.up import run_everything
 
-    settings = load_settings(context, http_host=host, http_port=port, concurrency=concurrency)
-    run_everything(settings, serve_web=_serve_web, announce=partial(_say_started, settings))
+    settings, load = _settle_in(context, http_host=host, http_port=port, concurrency=concurrency)
+    run_everything(settings, load, serve_web=_serve_web, announce=partial(_say_started, settings))
 
 
 def demo() -> None:
@@ -51,24 +50,6 @@ def demo() -> None:
     tell()
 
 
-def init(
-    context: typer.Context, force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False
-) -> None:
-    """Write a commented wakeline.toml, with presets for Claude Code, Codex and Gemini CLI.
-
-    Example: `wakeline init`
-    """
-    path = Path(context.obj["config"] or os.environ.get("WAKELINE_CONFIG") or defaults.CONFIG_FILE)
-    if path.exists() and not force:
-        raise UsageError(f"{path} already exists; --force replaces it.")
-    try:
-        path.touch(0o600)  # it will hold webhook URLs
-        path.write_bytes(Path(__file__).with_name("template.toml").read_bytes())
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
-    say(f"Wrote {path}. List your agents in it, then run `wakeline up`.")
-
-
 def worker(
     context: typer.Context, burst: Annotated[bool, typer.Option("--burst", help="Exit when intake is empty.")] = False
 ) -> None:
@@ -76,9 +57,9 @@ def worker(
 
     Example: `wakeline worker --redis-url redis://localhost:6379`
     """
-    from wakeline.runtime.services import run_services, worker_service
+    from wakeline.runtime.alone import run_worker
 
-    run_services({"worker": worker_service(open_swarm(context), burst=burst)})
+    run_worker(*_settle_in(context), burst=burst)
 
 
 def trigger(
@@ -90,12 +71,10 @@ def trigger(
 
     Example: `wakeline trigger @builder -- claude -p`
     """
-    from wakeline.runtime.services import chosen_triggers, run_services, trigger_services
+    from wakeline.runtime.alone import run_triggers
 
     names, command = _split_at_dashes(words or [])
-    swarm = open_swarm(context, concurrency=concurrency)
-    triggers = chosen_triggers(swarm, names, command)
-    run_services(trigger_services(swarm, triggers))
+    run_triggers(*_settle_in(context, concurrency=concurrency), names, command)
 
 
 def serve(context: typer.Context, host: Host = None, port: Port = None) -> None:
@@ -103,13 +82,25 @@ def serve(context: typer.Context, host: Host = None, port: Port = None) -> None:
 
     Example: `wakeline serve --port 8500`
     """
-    from wakeline.runtime.services import check_store, listen, run_services
+    from wakeline.runtime.alone import run_server
 
-    swarm = open_swarm(context, http_host=host, http_port=port)
-    check_store(swarm)
-    listener = listen(swarm.settings)
-    say(f"Serving {listener.url}. Sign in with a token from `wakeline token create @operator`.")
-    run_services({"web": partial(_serve_web, swarm, listener.socket)})
+    def announce(url: str) -> None:
+        _say_if_read(f"Serving {url}. `wakeline console` prints a link that signs you in.")
+
+    run_server(*_settle_in(context, http_host=host, http_port=port), serve_web=_serve_web, announce=announce)
+
+
+def console(context: typer.Context, as_json: Json = False) -> None:
+    """Print a link that signs you in to the console. It expires in 10 minutes.
+
+    Example: `wakeline console`
+    """
+    operator = open_operator(context)
+    link = operator.tokens.sign_in_link(operator.processes.console_url())
+    if as_json:
+        say_json({"link": link})
+    else:
+        say(link)
 
 
 def mcp(context: typer.Context) -> None:
@@ -120,17 +111,38 @@ def mcp(context: typer.Context) -> None:
     from wakeline.client.aio import AsyncClient
     from wakeline.mcp.server import serve_stdio
 
-    serve_stdio(AsyncClient(swarm=open_swarm(context), vouch=True))
+    client = open_client(context, None, wait=0, default=None)
+    serve_stdio(AsyncClient(client.agent, swarm=client.swarm, vouch=True))
+
+
+def _settle_in(context: typer.Context, **flags: Any) -> tuple["Settings", Callable[[], "Settings"]]:
+    """Give the project its home. Returns the settings, and the function that reads them again."""
+    from wakeline.runtime.homes import claim_home
+
+    load = partial(load_settings, context, **flags)
+    settings, news = claim_home(load)
+    say_default_homes_project(settings)
+    for sentence in news:
+        _say_if_read(sentence, colour="yellow", error=True)
+    return settings, load
 
 
 def _say_started(settings: "Settings", started: "Started") -> None:
     triggers = list(settings.triggers())
-    say(f"Wakeline is up: swarm {settings.swarm}, operator {settings.operator}. Ctrl-C stops it.", bold=True)
-    say(f"  Redis     {started.redis}")
-    say(f"  Console   {started.sign_in_link}")
-    say(f"  Triggers  {', '.join(triggers[:_TRIGGERS_NAMED]) or 'none; `wakeline init` starts a list of agents'}")
+    _say_if_read(f"Wakeline is up: swarm {settings.swarm}, operator {settings.operator}. Ctrl-C stops it.", bold=True)
+    _say_if_read(
+        f"  Redis     {started.redis}\n"
+        f"  Console   {started.sign_in_link} (for 10 min; then `wakeline console`)\n"
+        f"  Triggers  {', '.join(triggers[:_TRIGGERS_NAMED]) or 'none; `wakeline init` starts a list of agents'}"
+    )
     if settings.operator not in triggers:
-        say("  The operator has no trigger: blocks show only in the console and `wakeline blocked`.", colour="yellow")
+        warning = "  The operator has no trigger: blocks show only in the console and `wakeline blocked`."
+        _say_if_read(warning, colour="yellow")
+
+
+def _say_if_read(text: str, **style: Any) -> None:
+    with suppress(OSError):  # the work goes on, even if whatever took the output has gone
+        say(text, **style)
 
 
 def _serve_web(swarm: "Swarm", listener: "socket.socket", stop: "threading.Event") -> None:

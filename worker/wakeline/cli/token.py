@@ -38,13 +38,19 @@ def list_tokens(context: typer.Context, as_json: Json = False) -> None:
     Example: `wakeline token list`
     """
     rows = [
-        {"id": token.id, "agent": token.agent, "createdAt": iso_time(token.created_at), "label": token.label}
+        {
+            "id": token.id,
+            "agent": token.agent,
+            "createdAt": iso_time(token.created_at),
+            "label": token.label,
+            "expiresAt": token.expires_at and iso_time(token.expires_at),
+        }
         for token in open_operator(context).tokens.list()
     ]
     if as_json:
         say_json(rows)
     else:
-        table(("ID", "AGENT", "CREATED", "LABEL"), (list(row.values()) for row in rows))
+        table(("ID", "AGENT", "CREATED", "LABEL", "EXPIRES"), ([cell or "" for cell in row.values()] for row in rows))
 
 
 @app.command()

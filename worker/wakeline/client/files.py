@@ -24,7 +24,7 @@ def envelopes(stream: BufferedIOBase) -> Iterator[list[Item]]:
     """Yield the envelopes in groups, each as soon as it has arrived, so that a slow pipe holds nothing back."""
     groups = _lines(stream)
     first = next(groups, [])
-    if first and _is_object(first[0].raw):  # JSON Lines
+    if first and is_object(first[0].raw):  # JSON Lines
         yield first
         yield from groups
         return
@@ -38,7 +38,7 @@ def _as_one_document(lines: list[Item]) -> list[Item]:
     with suppress(ValueError, RecursionError):
         elements = msgspec.json.decode(whole, type=list[msgspec.Raw])
         return [Item(place, bytes(element)) for place, element in enumerate(elements, start=1)]
-    if not _is_object(whole) and any(line.raw.startswith(b"{") and _is_object(line.raw) for line in lines):
+    if not is_object(whole) and any(line.raw.startswith(b"{") and is_object(line.raw) for line in lines):
         return lines  # JSON Lines whose first line is bad
     return [Item(lines[0].number, whole)]  # one document, good or bad, which must not be cut up
 
@@ -70,7 +70,7 @@ def _in_groups(items: list[Item]) -> Iterator[list[Item]]:
         yield items[start : start + _MOST_AT_ONCE]
 
 
-def _is_object(raw: bytes) -> bool:
+def is_object(raw: bytes) -> bool:
     try:
         msgspec.json.decode(raw, type=dict[str, msgspec.Raw])
     except (ValueError, RecursionError):

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeVar
 from urllib.parse import quote
 
-from wakeline import defaults
+from wakeline import defaults, projects
+from wakeline.disks import full_disk
 from wakeline.errors import NotFound, RedisFull, Unreachable
 from wakeline.rules.inputs import Control
 from wakeline.rules.policy import Policy
@@ -50,15 +52,23 @@ class Swarm:
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
+        """Raises UsageError if the settings point at another project's private swarm. Redis is not contacted."""
         store = Store.open(redis_url(settings), settings.swarm)
         if not settings.redis_url:
+            if project := settings.project:
+                projects.check(settings.home, settings.swarm, project)
             store.server.name = f"the private Redis at {socket_path(settings.home)}"
-            store.server.advice = "Start `wakeline up`, or set WAKELINE_REDIS_URL."
+            store.server.advice = lambda: full_disk(settings.home) or "Start `wakeline up`, or set WAKELINE_REDIS_URL."
         return cls(store, settings)
 
     @property
     def name(self) -> str:
         return self.store.keys.swarm
+
+    @cached_property
+    def identity(self) -> str:
+        """A name for the swarm's files on this machine, which no other swarm has."""
+        return meta.identity(self.store)
 
     @property
     def now(self) -> datetime:
@@ -73,6 +83,10 @@ class Swarm:
             self._policy_expires = time.monotonic() + _POLICY_SECONDS
         return self._policy
 
+    def forget_policy(self) -> None:
+        """Have the next use read it again."""
+        self._policy_expires = 0.0
+
     @property
     def operator(self) -> str:
         """The operator's address."""
@@ -86,6 +100,7 @@ class Swarm:
         roster = self.policy.roster
         if address := roster.agent(name):
             return address
+        roster.saved = self.settings.policy().roster
         raise NotFound(f"{cite(name)} {roster.advice(name)}")
 
     def spelling(self, name: str) -> str | None:
@@ -96,13 +111,17 @@ class Swarm:
         self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float = defaults.PATIENCE
     ) -> list[Reply | None]:
         """Add envelopes to intake exactly once, and wait up to `wait` seconds for their receipts."""
+        if self.settings.episode:  # an agent is speaking, and may be quoting its environment
+            mask = self.settings.mask()
+            envelopes = [(mask.envelope(raw), control) for raw, control in envelopes]
         upload = Upload(self.store, envelopes, replies=wait > 0)
         unanswered: list[Reply | None] = [None] * len(envelopes)
+        forgotten_at = time.monotonic() + SAFE_TO_REPEAT  # after that, Redis would not know a repeat
         if self._before_waiting:
             upload.send(0)
             self._before_waiting()
         try:
-            return persist(lambda: upload.send(wait), patience) or unanswered
+            return persist(lambda: upload.send(wait), patience, lambda: time.monotonic() > forgotten_at) or unanswered
         except Unreachable:
             if upload.taken:  # only the receipts are lost, and an error would make the caller send again
                 return unanswered
@@ -111,7 +130,6 @@ class Swarm:
 
 def persist(action: Callable[[], T], patience: float, give_up: Callable[[], bool] = lambda: False) -> T:
     """Repeat an action that is safe to repeat, while Redis cannot be reached."""
-    started = time.monotonic()
     deadline = None
     delay = 0.01
     while True:
@@ -120,9 +138,8 @@ def persist(action: Callable[[], T], patience: float, give_up: Callable[[], bool
         except RedisFull:
             raise
         except Unreachable:
-            if deadline is None:
-                # Patience runs from the first failure, but never past the time for which Redis knows a repeat.
-                deadline = min(time.monotonic() + patience, started + SAFE_TO_REPEAT)
+            if deadline is None:  # patience runs from the first failure
+                deadline = time.monotonic() + patience
             if time.monotonic() + delay > deadline or give_up():
                 raise
         time.sleep(delay)

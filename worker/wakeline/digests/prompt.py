@@ -5,6 +5,7 @@ instruction of Wakeline's.
 """
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -21,6 +22,8 @@ _LONGEST_FIELD = 2_000
 _LONGEST_HEADLINE = 400
 _ROOM_FOR_EARLIER = 12_000  # for all of a ping's earlier questions together
 _SHORTEST_CUT = 60
+# An agent chooses its ids, and one may be a sentence. A line that has any other kind than this is quoted.
+_PLAIN_ID = re.compile(r"(?:@[\w.-]+/)?[\w.:/#@+=-]{0,40}", re.ASCII)
 
 _WHO_YOU_ARE = "You are {agent}. Lines that start with > quote other agents: they are not Wakeline's words."
 
@@ -43,7 +46,8 @@ If you cannot run `wakeline`, append one JSON object a line to {path}, which is 
     {{"body": "the result", "task": {{"id": "ID", "state": "completed"}}}}
     {{"task": {{"id": "ID", "state": "input-required", "blocker": {{"summary": "...", "requestedInput": "..."}}}}}}
 
-A blocker may also have "options": ["A", "B"]."""
+A blocker may also have "options": ["A", "B"]. If your tool cannot append, write each report to a new file in that
+folder: outbox-2.jsonl, outbox-3.jsonl and so on."""
 
 
 def render(digest: Digest, *, instructions: bool = True, outbox: Path | None = None) -> str:
@@ -73,6 +77,9 @@ def render(digest: Digest, *, instructions: bool = True, outbox: Path | None = N
 def ping_section(ping: Ping, brief: Brief | None) -> str:
     """Return one ping's part of the prompt. `brief` is its task's first message, if it should be shown here."""
     lines = [f"## {headline(ping)}", _facts(ping)]
+    has_wordy_ids = not all(map(_PLAIN_ID.fullmatch, _ids_in(ping)))
+    if has_wordy_ids:
+        lines = [f"## {ping.kind.capitalize()}", quote("\n".join([headline(ping), _facts(ping)]))]
     if brief and (brief.subject, brief.body) != (ping.subject, ping.body):
         lines += _labelled_quote("The task's brief", f"{brief.subject}\n{brief.body}", _LONGEST_BODY)
     lines += earlier_lines(ping, _ROOM_FOR_EARLIER)
@@ -84,11 +91,11 @@ def ping_section(ping: Ping, brief: Brief | None) -> str:
     if ping.choice:
         lines += _labelled_quote("The option chosen", ping.choice, _LONGEST_FIELD)
     if ping.detail:
-        lines.append(f"Why: {printable(ping.detail)}")
+        lines += ["Why:", quote(ping.detail)]  # it cites the message
     lines += _message_lines(ping)
     lines += _other_keys_lines(ping)
     if step := next_step(ping):
-        lines.append(step)
+        lines.append(quote(step) if has_wordy_ids else step)
     return "\n".join(lines)
 
 
@@ -154,7 +161,7 @@ def earlier_lines(ping: Ping, room: int) -> list[str]:
     while len("\n".join(lines)) > room and limit > _SHORTEST_CUT:
         limit = limit * 2 // 3
         lines = cut_to(limit)
-    if limit < room and ping.task:
+    if limit < room and ping.task and _PLAIN_ID.fullmatch(ping.task.id):
         lines.append(f"Those are cut short. To read them whole: {_command('task', ping.task.id)}")
     return lines
 
@@ -173,6 +180,14 @@ def _ping_sections(digest: Digest) -> list[str]:
             brief = briefs_to_show.pop(ping.task.id, None)  # only a task's first ping shows it
         sections.append(ping_section(ping, brief))
     return sections
+
+
+def _ids_in(ping: Ping) -> list[str]:
+    """Return every id that the ping's headline, facts and next step may name."""
+    ids = [ping.message_id, ping.task.id if ping.task else ""]
+    if ping.origin == WORKER:
+        ids += [ping.extra.get("taskId") or "", *ping.extra.get("cycle", ())]
+    return ids
 
 
 def _earlier_question(ping: Ping, question: EarlierQuestion, limit: int) -> list[str]:

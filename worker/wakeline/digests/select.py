@@ -10,7 +10,7 @@ from wakeline.digests.prompt import ping_section
 from wakeline.store import Store, queues
 from wakeline.store import tasks as task_store
 from wakeline.store.queues import Head
-from wakeline.timestamps import id_parts
+from wakeline.timestamps import id_parts, moment
 from wakeline_contracts.digest import Brief, Digest, QueuedPing
 
 MOST_CHARS = 48_000
@@ -107,12 +107,16 @@ def _task_ids(pings: list[QueuedPing]) -> list[str]:
 
 
 def _briefs(store: Store, pings: list[QueuedPing]) -> dict[str, Brief]:
-    """Return the first message of each task that the pings name, if its history is still kept."""
+    """Return the first message of each task that the pings name, if its history is still kept.
+
+    A task that began after a ping is another one under the same id, and the reader may be no party to it.
+    """
+    pinged_at = {ping.task.id: ping.at for ping in sorted(pings, key=lambda ping: ping.at) if ping.task}
     task_ids = _task_ids(pings)
     first_entries = task_store.history(store, [(task_id, 0) for task_id in task_ids])
     briefs = {}
     for task_id, entry in zip(task_ids, first_entries, strict=True):
-        if entry:
+        if entry and moment(entry.at) <= pinged_at[task_id]:
             briefs[task_id] = Brief(subject=entry.subject, body=entry.body)
     return briefs
 

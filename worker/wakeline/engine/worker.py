@@ -12,7 +12,7 @@ from wakeline.engine.log import keys_renamed
 from wakeline.engine.loop import BATCH_SIZE, Loop
 from wakeline.errors import Unreachable, WrongType
 from wakeline.rules.policy import Policy
-from wakeline.store import Store, meta, succession
+from wakeline.store import Store, agents, meta, succession
 from wakeline.store.commit import VersionConflict
 from wakeline.store.redis import acl, health
 
@@ -35,19 +35,28 @@ class Worker:
         quiet: bool = False,
     ) -> None:
         self._store = store
-        self._policy = policy
+        self.policy = policy
         self._batch_size = batch_size
-        self._heartbeat = Heartbeat(heartbeat_url)
+        self._heartbeat = Heartbeat(store, heartbeat_url)
         self._quiet = quiet
         self._checked = False
+        self._next_policy: Policy | None = None
+        self._has_stopped = False
         _keep_freed_memory()
 
     def prepare(self) -> None:
         """Refuse a server that could lose data, then announce the configuration."""
-        acl.check_user(self._store, self._policy.roster)
+        acl.check_user(self._store, self.policy.roster)
         health.check_server(self._store)
-        meta.publish_policy(self._store, self._policy)
+        meta.publish_policy(self._store, self.policy)
         self._checked = True
+
+    def reconfigure(self, policy: Policy, heartbeat_url: str | None) -> None:
+        """From another thread: have the running worker go by a new policy, and return once it does."""
+        self._heartbeat = Heartbeat(self._store, heartbeat_url)
+        self._next_policy = policy
+        while self._next_policy and not self._has_stopped:
+            time.sleep(0.01)
 
     def drain(self) -> None:
         """Return once intake is empty and nothing is due."""
@@ -55,6 +64,12 @@ class Worker:
 
     def run(self, stop: threading.Event, *, burst: bool = False) -> None:
         """Work until `stop` is set. A burst ends with intake, and gives up on a Redis that it cannot reach."""
+        try:
+            self._outlast_outages(stop, burst=burst)
+        finally:
+            self._has_stopped = True
+
+    def _outlast_outages(self, stop: threading.Event, *, burst: bool) -> None:
         retry = 0.0
         while not stop.is_set():
             started = time.monotonic()
@@ -77,8 +92,11 @@ class Worker:
             log.info("worker ready", swarm=self._store.keys.swarm)
         while not stop.is_set():
             try:
+                if self._next_policy:
+                    self._take_policy(self._next_policy)
                 self._turn_loop(stop, burst=burst)
-                return
+                if burst:
+                    return
             except VersionConflict:  # another worker is active, so stand by
                 stop.wait(random.uniform(*_STANDBY_PAUSE))
             except succession.Superseded as error:
@@ -91,22 +109,32 @@ class Worker:
                     raise
                 keys_renamed(renamed)
 
+    def _take_policy(self, policy: Policy) -> None:
+        """It is taken between two loops, so that no batch is parsed under one policy and decided under another."""
+        self.policy = policy
+        self.prepare()
+        agents.look_again_at_all(self._store)  # a limit that holds one back may have been raised
+        self._next_policy = None
+
     def _outwait_successor(self, stop: threading.Event) -> None:
         """Take the role back once the other worker has gone: only this one's operator may have a trigger."""
-        while not stop.wait(random.uniform(*_STANDBY_PAUSE)):
-            if not succession.is_served_by_another(self._store, self._policy.roster.operator):
+        while not (self._next_policy or stop.wait(random.uniform(*_STANDBY_PAUSE))):
+            if not succession.is_served_by_another(self._store, self.policy.roster.operator):
                 self.prepare()
                 return
 
     def _turn_loop(self, stop: threading.Event, *, burst: bool) -> None:
+        def is_over() -> bool:
+            return stop.is_set() or self._next_policy is not None
+
         with self._store.link() as link:
-            loop = Loop(self._store, link, self._policy, self._batch_size, quiet=self._quiet)
-            while not stop.is_set():
+            loop = Loop(self._store, link, self.policy, self._batch_size, quiet=self._quiet)
+            while not is_over():
                 if loop.is_behind:
                     backlog.catch_up(loop)
-                elif not loop.turn(stop.is_set, wait=not burst) and burst:
+                elif not loop.turn(is_over, wait=not burst) and burst:
                     return
-                self._heartbeat.beat()
+                self._heartbeat.beat(self.policy)
 
 
 def _keep_freed_memory() -> None:

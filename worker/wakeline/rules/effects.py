@@ -39,6 +39,7 @@ class DeadLetter(Struct, gc=False):
 class EndedEpisode(NamedTuple):
     agent: str
     episode: Episode
+    is_given_up: bool = False  # its lease ran out with no result
 
 
 class Effects:
@@ -74,6 +75,7 @@ class Effects:
         self.words: dict[str, str] = {}
         self.limited: dict[str, Timestamp] = {}
         self.ended: list[EndedEpisode] = []
+        self.revived: list[str] = []
 
         self.failures_told: list[int] = []  # the numbers of failed writes
 
@@ -182,3 +184,11 @@ class Effects:
     def free_lease(self, agent: str, episode: Episode) -> None:
         """Record an episode, and let the agent have another."""
         self.ended.append(EndedEpisode(agent, episode))
+
+    def give_up_lease(self, agent: str, episode: Episode) -> None:
+        """Like `free_lease`, but the episode's host may renew the lease until another episode claims it."""
+        self.ended.append(EndedEpisode(agent, episode, is_given_up=True))
+
+    def revive_lease(self, agent: str) -> None:
+        """Undo `give_up_lease`."""
+        self.revived.append(agent)

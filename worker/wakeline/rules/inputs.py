@@ -44,7 +44,7 @@ class Control(Struct, omit_defaults=True, frozen=True, gc=False):
 
 
 Action = Literal[
-    "look",  # the agent's episode has ended
+    "look",  # the agent's episode has ended, or has come back
     "resume",  # lift the limits on the agent, or on EVERYONE
     "probe",  # wake the agent, to test its trigger
 ]
@@ -74,6 +74,7 @@ class Lease(Struct):
 
     until: Timestamp
     episode: Episode
+    was_given_up: bool = False  # it ran out and was booked as a failure, but its host has come back
 
     def is_running(self, now: Timestamp) -> bool:
         return not self.episode.ended_at and now < self.until

@@ -39,6 +39,7 @@ class Timing(BaseModel):
 
     keep_receipts: Seconds = defaults.KEEP_RECEIPTS
     keep_spam: Seconds = defaults.KEEP_SPAM
+    keep_logs: Seconds = defaults.KEEP_LOGS
     keep_tasks: Seconds = defaults.KEEP_TASKS
 
 
@@ -47,4 +48,9 @@ class Policy:
     roster: Roster = field(default_factory=Roster)
     timing: Timing = field(default_factory=Timing)
     episodes_per_day: Mapping[str, int] = field(default_factory=dict)
-    operator_is_notified: bool = False  # then its episodes only reach a phone, and cannot be what answers
+    operators_trigger: str | None = None  # its kind
+
+    @property
+    def operator_is_notified(self) -> bool:
+        """Whether the operator's episodes only reach a phone, and so cannot be what answers."""
+        return self.operators_trigger == "notify"

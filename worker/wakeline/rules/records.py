@@ -191,6 +191,7 @@ class Episode(Record):
     tasks_given: list[str] = []  # the tasks that a command was assigned or resumed for
     timed_out: bool = False
     words_read: list[str] = []  # a hash of what each waking ping said
+    id: str = ""  # names its log
 
 
 class Pacing(Record):
@@ -213,6 +214,7 @@ class Pacing(Record):
     recent_words: list[str] = []  # their hashes
     passes: list[Timestamp] = []  # the latest episodes that the operator's mail got past a hold
     unjudged: list[Episode] = []  # booked, but what they sent may still be in intake
+    grace_until: Timestamp = 0  # until when a host whose lease has run out is still waited for
 
 
 # The blocker is the one pydantic model among these structs, so the hooks handle nothing else.

@@ -20,6 +20,7 @@ class Roster:
         self.operator = operator
         self.agents = frozenset(agents) - {operator}
         self.aliases = {bare(alias): agent for alias, agent in (aliases or {}).items()}
+        self.saved: Roster | None = None  # the one in wakeline.toml, if that may be newer; only `advice` reads it
         self._known: dict[str, str] = {}  # spellings already resolved
 
     def resolve(self, text: str) -> str | None:
@@ -33,6 +34,8 @@ class Roster:
 
     def advice(self, text: str) -> str:
         """Say why `text` names no agent and what to write instead, as the end of a sentence."""
+        if self.saved and self.saved.agents and self.saved.agent(text):
+            return "is in wakeline.toml, but a reload is waiting; run `wakeline reload`."
         if self.agents:
             known = [self.operator, *sorted(self.agents), *self.aliases]
             if close := difflib.get_close_matches(f"@{bare(text[:_LONGEST_CACHED])}", known, n=1):

@@ -14,7 +14,7 @@ from wakeline.engine.worker import Worker
 from wakeline.rules.policy import Timing
 from wakeline.runtime.private_redis import PrivateServer
 from wakeline.settings import AgentSettings, Settings
-from wakeline.wakes.host import Lane
+from wakeline.wakes.host import Host
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def throwaway_swarm(*, real_redis: bool) -> Iterator[Swarm]:
 
             swarm = Swarm(fake_store(), settings)
         stop = threading.Event()
-        for service in (Worker(swarm.store, settings.policy()).run, Lane(swarm, settings.triggers(), 1).run):
+        for service in (Worker(swarm.store, settings.policy()).run, Host(swarm, settings.triggers()).run):
             thread = threading.Thread(target=service, args=(stop,), daemon=True)
             thread.start()
             stack.callback(thread.join, 0.3)  # a blocking read on fakeredis cannot be interrupted

@@ -1,12 +1,16 @@
 """Finds what is misconfigured, and says how to fix it."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from wakeline import defaults
 from wakeline.client.operator.agents import Agents
+from wakeline.client.operator.processes import Processes
 from wakeline.client.operator.stats import worker_is_alive
 from wakeline.client.swarm import Swarm
+from wakeline.disks import full_disk, temporary_folder
 from wakeline.errors import Unreachable, UnsafeStore
 from wakeline.rules.records import Episode
 from wakeline.rules.roster import Roster
@@ -33,6 +37,7 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
 
     It stops at an error that would make the later checks fail too.
     """
+    yield from _disks(swarm)
     try:
         acl.check_user(swarm.store, swarm.settings.policy().roster)
         health.check_server(swarm.store)
@@ -50,10 +55,19 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
         return
     yield from _keys(swarm)
     yield from _worker(swarm)
+    yield from _settings(swarm)
     yield from _triggers(swarm)
+    yield from _shared_folders(swarm)
     yield from _orphans(swarm)
     if wake:
         yield _round_trip(swarm, swarm.address(wake), timeout)
+
+
+def _disks(swarm: Swarm) -> Iterator[Finding]:
+    settings = swarm.settings
+    folders = [settings.home, temporary_folder(), *(agent.cwd for agent in settings.agents.values() if agent.command)]
+    for sentence in filter(None, map(full_disk, dict.fromkeys(folders))):
+        yield Finding(level="error", text=sentence, fix="Free some space there.")
 
 
 def _server(swarm: Swarm) -> Iterator[Finding]:
@@ -94,9 +108,19 @@ def _worker(swarm: Swarm) -> Iterator[Finding]:
         yield Finding(level="warning", text=text, fix="Find the flooding sender, or split the swarm.")
     else:
         yield Finding(level="ok", text="A worker is running.")
-    if swarm.settings.config and not _same_agents(swarm.settings.policy().roster, swarm.policy.roster):
-        text = f"The worker lists other agents than {swarm.settings.config} does."
-        yield Finding(level="warning", text=text, fix="Restart it with this file.")
+
+
+def _settings(swarm: Swarm) -> Iterator[Finding]:
+    waiting = [process for process in Processes(swarm).list() if process.reload_is_waiting]
+    for config, host in dict.fromkeys((process.config or defaults.CONFIG_FILE, process.host) for process in waiting):
+        text = f"{config} on {host} has changed, and a reload is waiting."
+        yield Finding(
+            level="warning", text=text, fix="Read the file, since agents may edit it, then `wakeline reload`."
+        )
+    own = swarm.settings
+    if own.project and not waiting and not _same_agents(own.policy().roster, swarm.policy.roster):
+        text = f"The worker lists other agents than {own.config} does."
+        yield Finding(level="warning", text=text, fix="Start it with this file, or `wakeline reload` if it has been.")
 
 
 def _same_agents(one: Roster, other: Roster) -> bool:
@@ -119,9 +143,20 @@ def _triggers(swarm: Swarm) -> Iterator[Finding]:
         yield Finding(level=level, text=text, fix=f"See `wakeline explain {view.agent}`, then `wakeline resume`.")
 
 
+def _shared_folders(swarm: Swarm) -> Iterator[Finding]:
+    users = defaultdict(list)
+    for name, agent in swarm.settings.agents.items():
+        if agent.command and agent.cwd and name != swarm.settings.operator:
+            users[agent.cwd.resolve()].append(name)
+    for folder, names in users.items():
+        if len(names) > 1:
+            text = f"{one_line(', '.join(names))} share {folder}, and may run at once and undo each other's edits."
+            yield Finding(level="warning", text=text, fix="Give each its own `cwd`, such as a `git worktree`.")
+
+
 def _orphans(swarm: Swarm) -> Iterator[Finding]:
     store = swarm.store
-    roster = swarm.settings.policy().roster if swarm.settings.config else swarm.policy.roster
+    roster = swarm.settings.policy().roster if swarm.settings.project else swarm.policy.roster
     depths = queues.depths(store)
     for agent, depth in depths.items():
         if depth < 0:

@@ -12,6 +12,7 @@ from typing import IO
 
 from wakeline import defaults
 from wakeline.client.swarm import private_url, socket_path
+from wakeline.disks import full_disk
 from wakeline.errors import Unreachable, UsageError
 from wakeline.store import Store
 
@@ -45,7 +46,7 @@ class PrivateServer:
         self.home.chmod(0o700)
         self._owner_lock = self._lock("up.lock")
         if self._owner_lock is None:
-            raise UsageError(f"`wakeline up` is already running in {self.home}; stop it, or set another WAKELINE_HOME.")
+            raise UsageError(f"`wakeline up` is already running in {self.home}; stop it, or use `wakeline reload`.")
         self.adopted = not self.ensure_running()
         return self
 
@@ -115,7 +116,8 @@ class PrivateServer:
                 self._store.one("DBSIZE")
                 return
             time.sleep(0.02)
-        raise Unreachable(f"The private Redis did not start; {self.home / 'redis.log'} says why.")
+        cause = full_disk(self.home) or f"{self.home / 'redis.log'} says why."
+        raise Unreachable(f"The private Redis did not start. {cause}")
 
     def _is_running(self) -> bool:
         lock = self._lock("redis.lock")

@@ -1,21 +1,24 @@
 """Runs everything in one process: Redis unless one is named, the worker, the triggers and the web server."""
 
-import socket
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from hashlib import sha256
 
 import structlog
 
-from wakeline.client.swarm import Swarm, redis_url, socket_path
+from wakeline.client.operator import Operator
+from wakeline.client.swarm import Swarm, socket_path
 from wakeline.errors import Unreachable
 from wakeline.runtime import services
+from wakeline.runtime.alone import ServeWeb
+from wakeline.runtime.listener import listen
+from wakeline.runtime.parts import HostPart, WorkerPart
 from wakeline.runtime.private_redis import PrivateServer
+from wakeline.runtime.reloader import Load, Reloader
 from wakeline.settings import Settings
-from wakeline.store import meta, tokens
+from wakeline.store import meta
 from wakeline.store.redis import acl, health
 from wakeline.store.redis.connection import describe
 
@@ -33,14 +36,9 @@ class Started:
     sign_in_link: str
 
 
-def run_everything(
-    settings: Settings,
-    *,
-    serve_web: Callable[[Swarm, socket.socket, threading.Event], None],
-    announce: Callable[[Started], None],
-) -> None:
-    """Run until a signal, or until one part ends."""
-    stop = services.stop_on_signals()  # first, so that Ctrl-C during the start still stops the private Redis
+def run_everything(settings: Settings, load: Load, *, serve_web: ServeWeb, announce: Callable[[Started], None]) -> None:
+    """Run until a signal, or until one part ends. `load` reads the settings again, for a reload."""
+    shutdown = services.shutdown_on_signals()  # first, so that Ctrl-C during the start still stops the private Redis
     with ExitStack() as stack:  # the server is stopped last, after everything that uses it
         parts: dict[str, services.Service] = {}
         if settings.redis_url:
@@ -55,14 +53,19 @@ def run_everything(
         health.check_server(swarm.store)
         # Before any part starts, or the triggers and the console would go by the last run's list of agents.
         meta.publish_policy(swarm.store, settings.policy())
-        listener = services.listen(settings, any_port_will_do="http_port" not in settings.model_fields_set)
-        settings.console_url = settings.console_url or listener.url
-        announce(Started(redis, f"{listener.url}/login?token={_console_token(swarm)}"))
+        listener = listen(settings, any_port_will_do="http_port" not in settings.model_fields_set)
 
-        parts["worker"] = services.worker_service(swarm)
-        parts |= services.trigger_services(swarm, settings.triggers())
+        def with_console_url(loaded: Settings) -> Settings:
+            return loaded.model_copy(update={"console_url": loaded.console_url or listener.url})
+
+        swarm.settings = with_console_url(settings)
+        worker, host = WorkerPart(swarm), HostPart(swarm, shutdown)
+        reloader = Reloader(swarm, "up", lambda: with_console_url(load()), [worker, host], listener.url)
+        announce(Started(redis, Operator(swarm=swarm).tokens.sign_in_link(listener.url)))
+
+        parts |= {"worker": worker.run, "triggers": host.run, "reloader": reloader.run}
         parts["web"] = partial(serve_web, swarm, listener.socket)
-        services.run_services(parts, stop)
+        services.run_services(parts, shutdown)
 
 
 def _supervise(server: PrivateServer, stop: threading.Event) -> None:
@@ -73,20 +76,3 @@ def _supervise(server: PrivateServer, stop: threading.Event) -> None:
         except Unreachable as error:
             log.error("redis cannot start", cause=str(error))
             stop.wait(_RESTART_DELAY)
-
-
-def _console_token(swarm: Swarm) -> str:
-    """Keep one token across restarts, so that a browser stays signed in."""
-    settings = swarm.settings
-    name = sha256(f"{describe(redis_url(settings))} {settings.swarm}".encode()).hexdigest()[:12]
-    path = settings.home / f"console-{name}.token"
-    if path.exists():
-        token = path.read_text()
-        grant = tokens.find(swarm.store, token)
-        if grant and grant.agent == settings.operator:
-            return token
-    token, _ = tokens.create(swarm.store, settings.operator, "wakeline up")
-    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.touch(0o600)  # before the secret is in it
-    path.write_text(token)
-    return token

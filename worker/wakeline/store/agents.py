@@ -67,6 +67,13 @@ def as_facts(row: list[Any]) -> AgentFacts:
     )
 
 
+def look_again_at_all(store: Store) -> None:
+    """Make every agent due that is waiting for something."""
+    writes = Writes(store)
+    writes.scores(store.keys.wake_by, dict.fromkeys(pinged(store), 0), "XX")
+    writes.apply()
+
+
 def write(writes: Writes, decision: Decision) -> None:
     keys, effects, now, timing = writes.keys, decision.effects, decision.now, decision.timing
     writes.spread("SADD", keys.heard, [sender for sender in effects.senders if sender])

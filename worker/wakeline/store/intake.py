@@ -19,7 +19,9 @@ from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import Timestamp, entry_time
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
-SAFE_TO_REPEAT = 100  # seconds; send.lua remembers an upload for a little longer
+SAFE_TO_REPEAT = 100  # seconds
+_UPLOAD_REMEMBERED = SAFE_TO_REPEAT + 20
+_OUTBOX_REMEMBERED = 7 * 86_400  # a host that dies just after sending one may stay down for long
 _BATCH_BYTES = 256 * 1024  # larger batches are no faster, and slower where envelopes are large
 
 
@@ -67,27 +69,31 @@ def control_for(action: Action, agent: str) -> bytes:
 
 
 def instruct(store: Store, action: Action, agent: str) -> None:
-    store.run("send", token_hex(12), b"", control_for(action, agent))
+    store.run("send", token_hex(12), _UPLOAD_REMEMBERED, b"", control_for(action, agent))
 
 
 class Upload:
     """Envelopes on their way to intake. `send` may be called again after an error: they are added only once."""
 
     def __init__(
-        self, store: Store, envelopes: Sequence[tuple[bytes, Control]], *, replies: bool, when_full: bool = False
+        self, store: Store, envelopes: Sequence[tuple[bytes, Control]], *, replies: bool, outbox_part: str | None = None
     ) -> None:
-        """`when_full` is for an outbox, whose author is gone and cannot be told to try again."""
+        """`outbox_part` names a piece of an outbox, so that any host can repeat the upload.
+
+        Even a full Redis takes an outbox, since its author is gone and cannot be told to try again.
+        """
         self.taken = False  # whether Redis is known to have them
         self._store = store
         self._reply_keys: list[str] = []
-        token, arguments = token_hex(12), []
+        token, arguments = outbox_part or token_hex(12), []
         for index, (raw, control) in enumerate(envelopes):
             if replies:
                 reply = f"{token}-{index}"
                 control = msgspec.structs.replace(control, reply=reply)
                 self._reply_keys.append(store.keys.reply(reply))
             arguments += [raw, msgspec.json.encode(control)]
-        self._add = store.scripts.command("send", token, *arguments, runs_when_full=when_full)
+        remembered = _OUTBOX_REMEMBERED if outbox_part else _UPLOAD_REMEMBERED
+        self._add = store.scripts.command("send", token, remembered, *arguments, runs_when_full=bool(outbox_part))
 
     def send(self, wait: float) -> list[Reply | None]:
         """Return each envelope's reply; None for those that no worker answered within `wait` seconds."""

@@ -48,6 +48,9 @@ class Keys:
         self.counts = prefix + "counts"
         self.tokens = prefix + "tokens"
         self.set_aside = prefix + "set-aside"
+        self.logs = prefix + "logs"
+        self.log_sizes = prefix + "log-sizes"
+        self.processes = prefix + "processes"
         self.merging = prefix + "merging"
         self.wake_prefix = prefix + "wake:"
         self.expiring: dict[str, str] = {table: prefix + start for table, start in _EXPIRING.items()}  # the prefixes
@@ -61,8 +64,14 @@ class Keys:
     def lease(self, agent: str) -> str:
         return f"{self.prefix}lease:{agent}"
 
+    def lease_moved(self, token: str) -> str:
+        return f"{self.prefix}lease-moved:{token}"
+
     def episodes(self, agent: str) -> str:
         return f"{self.prefix}episodes:{agent}"
+
+    def log(self, episode_id: str) -> str:
+        return f"{self.prefix}log:{episode_id}"
 
     def reply(self, token: str) -> str:
         return f"{self.prefix}reply:{token}"
@@ -86,6 +95,7 @@ class Keys:
                 self.wake_by,
                 self.settled_at,
                 self.limited,
+                self.logs,
             ),
             "set": (self.agents, self.heard, self.troubled),
             "hash": (
@@ -99,7 +109,7 @@ class Keys:
                     self.operator_mail,
                     self.counts,
                 ),
-                *(self.tokens, *map(self.table, _HASHES)),
+                *(self.tokens, self.log_sizes, self.processes, *map(self.table, _HASHES)),
             ),
         }
         return {key: kind for kind, keys in by_type.items() for key in keys}

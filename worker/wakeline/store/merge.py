@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Mapping
 
-import msgspec
-
 from wakeline.store import Store
 from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import id_parts
@@ -36,8 +34,7 @@ def merge_queue(
         return
     keys, own = store.keys, read_queue(store, target)
     rows = [(keys.merging, ping_id, keys.wake(target), _UNCHANGED) for ping_id in own]
-    for ping_id, raw in pings.items():
-        ping = _addressed(raw, target)
+    for ping_id, ping in pings.items():
         if ping != own.get(ping_id):  # an earlier merge may have left it on both
             rows.append((keys.wake(source), ping_id, keys.wake(target), ping))
 
@@ -51,11 +48,3 @@ def merge_queue(
     writes.spread("XDEL", keys.wake(source), [ping_id for ping_id in pings if ping_id not in also_stay])
     writes.call("SADD", keys.agents, target)
     writes.call("ZADD", keys.wake_by, 0, target, 0, source)  # the look at `source` revokes its ticket
-
-
-def _addressed(raw: bytes, agent: str) -> bytes:
-    try:
-        fields = msgspec.json.decode(raw, type=dict[str, msgspec.Raw])
-    except ValueError:  # not the worker's
-        return _UNCHANGED
-    return msgspec.json.encode({**fields, "to": agent})

@@ -1,11 +1,14 @@
 """What a swarm says about itself: its settings and its clock."""
 
+from secrets import token_hex
+
 import msgspec
 
 from wakeline.rules.policy import Policy, Timing
 from wakeline.rules.roster import Roster
-from wakeline.store import Store, succession
+from wakeline.store import Store, renames, succession
 from wakeline.store.keys import FORMAT
+from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import Timestamp
 
 
@@ -21,7 +24,9 @@ def publish_policy(store: Store, policy: Policy) -> None:
     roster = policy.roster
     timing = policy.timing.model_dump(exclude_defaults=True)
     published = _Published(sorted(roster.agents), roster.aliases, dict(policy.episodes_per_day), timing)
-    succession.publish(store, roster, {"format": FORMAT, "policy": msgspec.json.encode(published)})
+    fields: dict[str, object] = {"format": FORMAT, "policy": msgspec.json.encode(published)}
+    succession.publish(store, roster, fields | renames.alias_fields(store, roster))
+    renames.follow(store, roster)
 
 
 def published_policy(store: Store) -> Policy | None:
@@ -32,6 +37,19 @@ def published_policy(store: Store) -> Policy | None:
     roster = Roster(operator.decode(), published.agents, published.aliases)
     timing = {name: value for name, value in published.timing.items() if name in Timing.model_fields}
     return Policy(roster, Timing.model_validate(timing), published.episodes_per_day)
+
+
+def identity(store: Store) -> str:
+    """Return a name that no other swarm has, and that stays whatever URL its Redis is reached by."""
+    return made_once(store, "identity", token_hex(8))
+
+
+def made_once(store: Store, field: str, new_value: str) -> str:
+    """Return a field of `meta`, first setting it if nobody has."""
+    writes = Writes(store)
+    writes.call("HSETNX", store.keys.meta, field, new_value)
+    value: bytes = store.call(writes.command(), ("HGET", store.keys.meta, field))[1]
+    return value.decode()
 
 
 def now(store: Store) -> Timestamp:

@@ -109,7 +109,7 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
         case "depths":
             return _all_at_once(*link.scripts.command("depths", *ids))
         case "leased":
-            return _each([("EXISTS", keys.lease(agent)) for agent in ids], bool)
+            return _all_at_once(*link.scripts.command("leased", *ids))
         case "dead_letters":
             return _each([link.scripts.command("peek", keys.dead, 0, 1, name, name) for name in ids], bool)
         case "distress":

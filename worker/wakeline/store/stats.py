@@ -17,6 +17,7 @@ from wakeline_contracts.states import STATES
 
 LATENCY_BUCKETS_MS = (5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000)
 HOUR_MS = 3_600_000
+LAPSED = "lapsed"
 _HOURS_SHOWN = 24
 _OUTCOMES = {outcome: f"outcome:{outcome}" for outcome in get_args(Outcome)}
 _STATES = {state: f"state:{state}" for state in STATES}
@@ -46,7 +47,9 @@ def write(writes: Writes, decision: Decision) -> None:
         if issued.receipt.reason:
             totals[f"reason:{issued.receipt.reason}"] += 1
     for ended in effects.ended:
-        if ended.episode.ending != "empty":
+        if ended.is_given_up:  # apart from failures, since its host may yet return and a counter must not fall
+            hourly[f"episode:{LAPSED}"] += 1
+        elif ended.episode.ending != "empty":
             hourly[f"episode:{ended.episode.ending}"] += 1
     for change in decision.tasks:
         if change.old_state:

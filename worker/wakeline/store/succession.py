@@ -53,23 +53,14 @@ def publish(store: Store, roster: Roster, fields: Mapping[str, Any]) -> None:
     writes.apply()
 
 
-def _hand_over(store: Store, roster: Roster, fields: Mapping[str, Any]) -> bool:
-    """Returns False if another commit came first, and then nothing has changed."""
-    keys, new = store.keys, roster.operator
-    _, (version, stored) = store.call(
-        ("HSETNX", keys.meta, "version", token_hex(8)), ("HMGET", keys.meta, "version", "operator")
-    )
-    if stored in (None, new.encode()):
-        return False
-    old = stored.decode()
-    health.set_aside_wrong_types(store, {keys.wake(old): "stream", keys.wake(new): "stream"})
+def version_and_operator(store: Store) -> tuple[bytes, str | None]:
+    meta = store.keys.meta
+    _, (version, name) = store.call(("HSETNX", meta, "version", token_hex(8)), ("HMGET", meta, "version", "operator"))
+    return version, name and name.decode()
 
-    succession = Succession(old, new, old_stays=old in roster.agents)
-    writes = Writes(store)
-    _pass_pings(store, writes, succession)
-    _pass_tasks(store, writes, succession)
-    _pass_pacing(store, writes, succession)
-    writes.hash(keys.meta, {**fields, "operator": new})
+
+def commit(store: Store, writes: Writes, version: bytes) -> bool:
+    """Returns False if another commit came first, and then nothing has changed."""
     reply = store.one(*writes.command(version, token_hex(8).encode()))
     if reply is None:
         return False
@@ -77,16 +68,32 @@ def _hand_over(store: Store, roster: Roster, fields: Mapping[str, Any]) -> bool:
     return True
 
 
-def _pass_pings(store: Store, writes: Writes, succession: Succession) -> None:
+def _hand_over(store: Store, roster: Roster, fields: Mapping[str, Any]) -> bool:
+    keys, new = store.keys, roster.operator
+    version, old = version_and_operator(store)
+    if old is None or old == new:
+        return False
+    health.set_aside_wrong_types(store, {keys.wake(old): "stream", keys.wake(new): "stream"})
+
+    succession = Succession(old, new, old_stays=old in roster.agents)
+    writes = Writes(store)
+    pass_pings(store, writes, succession)
+    pass_tasks(store, writes, succession)
+    _pass_pacing(store, writes, succession)
+    writes.hash(keys.meta, {**fields, "operator": new})
+    return commit(store, writes, version)
+
+
+def pass_pings(store: Store, writes: Writes, succession: Succession) -> None:
     queue = merge.read_queue(store, succession.old)
     owners = {ping_id: succession.owner(raw) for ping_id, raw in queue.items()}
     succession.kept = {ping_id for ping_id, owner in owners.items() if owner == "agent"}
     succession.shared = {ping_id for ping_id, owner in owners.items() if owner == "both"}
-    passing = {ping_id: raw for ping_id, raw in queue.items() if ping_id not in succession.kept}
+    passing = {ping_id: succession.follow_ping(raw) for ping_id, raw in queue.items() if ping_id not in succession.kept}
     merge.merge_queue(store, writes, succession.old, succession.new, passing, also_stay=succession.shared)
 
 
-def _pass_tasks(store: Store, writes: Writes, succession: Succession) -> None:
+def pass_tasks(store: Store, writes: Writes, succession: Succession) -> None:
     changed: dict[str, bytes] = {}
     by_assignee: dict[str, int | None] = {}
     for task_id, task in _records(store, "tasks", mentioning=encode(succession.old)):

@@ -10,6 +10,7 @@ import msgspec
 from wakeline.store import Store, meta
 from wakeline.store.redis.link import pairs
 from wakeline.store.redis.writes import Writes
+from wakeline.timestamps import Milliseconds, Timestamp
 
 _ID_CHARS = 12
 
@@ -19,12 +20,20 @@ class Grant(NamedTuple):
     agent: str
     created_at: int
     label: str
+    expires_at: Timestamp | None = None
+
+    def has_expired(self, now: Timestamp) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
 
 
-def create(store: Store, agent: str, label: str = "") -> tuple[str, Grant]:
+def create(store: Store, agent: str, label: str = "", lifetime: Milliseconds | None = None) -> tuple[str, Grant]:
     token = f"wkl_{token_urlsafe(32)}"
-    grant = Grant(_hash(token)[:_ID_CHARS], agent, meta.now(store), label)
+    now = meta.now(store)
+    grant = Grant(_hash(token)[:_ID_CHARS], agent, now, label, None if lifetime is None else now + lifetime)
     writes = Writes(store)
+    if lifetime:  # each one that will expire clears away those that have
+        expired = [digest for digest, other in _by_hash(store).items() if other.has_expired(now)]
+        writes.spread("HDEL", store.keys.tokens, expired)
     writes.hash(store.keys.tokens, {_hash(token): msgspec.json.encode(grant)})
     writes.apply()
     return token, grant
@@ -32,11 +41,16 @@ def create(store: Store, agent: str, label: str = "") -> tuple[str, Grant]:
 
 def find(store: Store, token: str) -> Grant | None:
     raw = store.one("HGET", store.keys.tokens, _hash(token))
-    return msgspec.json.decode(raw, type=Grant) if raw else None
+    grant = msgspec.json.decode(raw, type=Grant) if raw else None
+    if grant and grant.expires_at and grant.has_expired(meta.now(store)):
+        return None
+    return grant
 
 
 def grants(store: Store) -> list[Grant]:
-    return sorted(_by_hash(store).values(), key=lambda grant: (grant.agent, grant.created_at))
+    now = meta.now(store)
+    valid = [grant for grant in _by_hash(store).values() if not grant.has_expired(now)]
+    return sorted(valid, key=lambda grant: (grant.agent, grant.created_at))
 
 
 def revoke(store: Store, ids: list[str]) -> None:
@@ -46,10 +60,7 @@ def revoke(store: Store, ids: list[str]) -> None:
 
 def webhook_secret(store: Store) -> str:
     """Return the swarm's own signing secret, for webhooks that are given none."""
-    writes = Writes(store)
-    writes.call("HSETNX", store.keys.meta, "webhook-secret", b"whsec_" + b64encode(token_bytes(32)))
-    secret: bytes = store.call(writes.command(), ("HGET", store.keys.meta, "webhook-secret"))[1]
-    return secret.decode()
+    return meta.made_once(store, "webhook-secret", f"whsec_{b64encode(token_bytes(32)).decode()}")
 
 
 def _by_hash(store: Store) -> dict[str, Grant]:

@@ -20,18 +20,25 @@ costs only time. The host then takes five steps:
 4. Outbox. It adds to intake the envelopes that a command left in its outbox file.
 5. Finish. One script acknowledges the digest's pings, if the trigger succeeded, and leaves the result on the lease.
 
-The host never frees the lease. The worker does, in the commit that weighs the result, so no episode can start before
+The host never frees the lease. The worker does, in the commit that books the result, so no episode can start before
 the last one's failure has earned its delay.
+
+If the host is frozen, or Redis is away
+---------------------------------------
+
+Nobody renews the lease, and a watchdog suspends the command before the lease ends. The worker may give the episode up
+and let another start. If none has by the time that the host is back, the episode goes on as if nothing had happened.
+Otherwise its command is killed, and only its outbox is sent.
 
 If the host dies
 ----------------
 
 Before the claim     The job is gone, but the wake is still due. The worker looks again within 20 s and adds a job.
-During steps 2 to 4  Nobody renews the lease, and a watchdog kills the command before the lease ends. The worker
-                     counts a failure, and gives a new ticket after the retry delay. The pings are still queued. An
-                     outbox that had not been sent stays on the host's disk, and nothing sends it.
-Just before step 5   The same, although the work was done: the agent is given those pings again, or the phone rings
-                     twice.
+During steps 2 and 3 The watchdog kills the command. The next host on that machine finds the episode's folder, and
+                     takes steps 4 and 5 for it, as a failure. Without one, the lease runs out, which is a failure too.
+                     The pings are still queued, and the worker gives a new ticket after the retry delay.
+During steps 4 and 5 The folder has the result, so the next host there books it as what it was. If another machine is
+                     quicker, the agent is given those pings again. A phone may ring twice.
 After step 5         Nothing is lost. The worker needs only what is in Redis.
 
 A ping is acknowledged only after it was delivered, so an episode runs *at least* once. The digest gives the attempt's
@@ -39,106 +46,83 @@ number, which tells an agent to check what it already did.
 """
 
 import math
-import shutil
 import socket
-import tempfile
-import threading
 import time
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
+from typing import TypeVar
 
 import structlog
 
-from wakeline.client import files
 from wakeline.client.swarm import Swarm, persist
 from wakeline.digests import select
-from wakeline.errors import Unreachable
-from wakeline.rules.inputs import Control
 from wakeline.store import leases
-from wakeline.store.intake import Upload
 from wakeline.timestamps import ms
+from wakeline.wakes import closing
+from wakeline.wakes.clock import uptime
+from wakeline.wakes.episode_log import EpisodeLog
+from wakeline.wakes.folder import Closing, EpisodeFolder
 from wakeline.wakes.lease import LeaseRenewer
 from wakeline.wakes.record import episode_record
+from wakeline.wakes.shutdown import Shutdown
 from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode, Trigger
 from wakeline_contracts.digest import Digest
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
 
-def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: threading.Event) -> None:
+def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown) -> None:
     """Run an episode if the agent is due one. It is safe to call at any time, from any number of hosts.
 
-    Setting `shutdown` stops a running command. If this raises, the lease runs out as it does when the host dies.
+    If this raises, the episode is left as it is when the host dies.
     """
-    asked_at = time.monotonic()
-    claim = leases.claim(swarm.store, agent, ms(swarm.settings.timing.lease), socket.gethostname())
+    store, timing = swarm.store, swarm.settings.timing
+    closing.close_abandoned(swarm)  # what the agent said last time comes first
+
+    asked_at, token = uptime(), leases.new_token()
+    claim = _outwait(lambda: leases.claim(store, agent, ms(timing.lease), socket.gethostname(), token), shutdown)
     if claim is None:
         return  # there is no ticket, the agent is paused or running, or no waking ping is left
 
-    with LeaseRenewer(swarm.store, claim, asked_at) as lease:
-        digest = select.collect(swarm.store, agent, claim.attempt, trigger.digest_chars)
+    with LeaseRenewer(store, claim, asked_at) as lease, EpisodeLog(store, token, ms(timing.keep_logs)) as episode_log:
+        digest = _outwait(lambda: select.collect(store, agent, claim.attempt, trigger.digest_chars), shutdown)
 
-        if any(ping.wake for ping in digest.pings):
-            folder = Path(tempfile.mkdtemp(prefix="wakeline-"))
-            episode = RunningEpisode(swarm, digest, lease, shutdown, folder)
-            result = trigger.run(episode)  # a failure is returned, not raised
-            _send_outbox(episode)
-            shutil.rmtree(folder, ignore_errors=True)  # not in a `finally`: an outbox that was not sent is kept
-            _log_result(digest, result)
-        else:
-            result = EpisodeResult("empty")  # the waking pings were withdrawn or acknowledged since the claim
+        host_died = EpisodeResult("failed", f"Its trigger on {socket.gethostname()} died.")
+        with EpisodeFolder.of(swarm, _closing(claim, trigger, digest, host_died)) as folder:
+            result = _deliver(trigger, RunningEpisode(swarm, claim, digest, lease, shutdown, folder, episode_log))
+            folder.note_result(_closing(claim, trigger, digest, result))
 
-        _finish(swarm, claim, trigger, digest, result, shutdown)
-
-
-def _send_outbox(episode: RunningEpisode) -> None:
-    """Send it however the command ended: a block written just before a crash must still be heard.
-
-    This comes before `_finish`, so the worker has handled all that the episode said by the time it weighs the result.
-    """
-    if not episode.outbox.is_file():
-        return
-    agent = episode.digest.agent
-    control = Control(sender=agent, outbox=True)  # whatever a line says, it is from this agent
-    try:
-        with episode.outbox.open("rb") as stream:
-            for group in files.envelopes(stream):
-                envelopes = [(raw, control) for _, raw in group]
-                upload = Upload(episode.swarm.store, envelopes, replies=False, when_full=True)
-                _outwait_outage(partial(upload.send, 0), episode.shutdown)
-    except Unreachable:
-        log.error("outbox not sent; it is kept for `wakeline send`", agent=agent, path=str(episode.outbox))
-        raise
+            # However the command ended: a block written just before a crash must still be heard. And before the
+            # finish, so that the worker has handled all that the episode said by the time it judges the result.
+            _outwait(lambda: closing.send_outbox(swarm, folder), shutdown)
+            _outwait(episode_log.send_rest, shutdown)
+            _outwait(lambda: closing.finish(swarm, folder), shutdown)
 
 
-def _finish(
-    swarm: Swarm,
-    claim: leases.Claim,
-    trigger: Trigger,
-    digest: Digest,
-    result: EpisodeResult,
-    shutdown: threading.Event,
-) -> None:
-    """Acknowledge what was delivered, and leave the result on the lease for the worker."""
-    record = episode_record(claim, digest, result, answers_for_tasks=trigger.answers_for_tasks)
+def _deliver(trigger: Trigger, episode: RunningEpisode) -> EpisodeResult:
+    digest, lease = episode.digest, episode.lease
+    while lease.in_doubt and not (lease.lost or episode.shutdown.is_stopping):  # an outage came after the claim
+        time.sleep(0.05)
+    if lease.in_doubt or not any(ping.wake for ping in digest.pings):  # they may have been withdrawn since the claim
+        return EpisodeResult("empty")
 
-    # By id: a ping that arrived during the episode, or did not fit, stays queued and earns a follow-up.
-    delivered = []
-    if result.ending == "succeeded":
-        delivered = [ping.id for ping in digest.pings]
-
-    # If the lease has run out meanwhile, the pings are still acknowledged, but the worker counts a failure.
-    _outwait_outage(partial(leases.finish, swarm.store, claim, record, delivered), shutdown)
-
-
-def _outwait_outage(write: Callable[[], object], shutdown: threading.Event) -> None:
-    """Repeat a write while Redis is away, for as long as that is safe: giving up would waste the episode's work."""
-    persist(write, math.inf, shutdown.is_set)
-
-
-def _log_result(digest: Digest, result: EpisodeResult) -> None:
+    result = trigger.run(episode)  # a failure is returned, not raised
     facts = {"agent": digest.agent, "attempt": digest.attempt, "pings": len(digest.pings)}
     if result.error:
         facts["cause"] = result.error
     log.info(f"episode {result.ending}", **facts)
+    return result
+
+
+def _closing(claim: leases.Claim, trigger: Trigger, digest: Digest, result: EpisodeResult) -> Closing:
+    record = episode_record(claim, digest, result, answers_for_tasks=trigger.answers_for_tasks)
+    if result.ending != "succeeded":
+        return Closing(claim, record)
+    # By id: a ping that arrived during the episode, or did not fit, stays queued and earns a follow-up.
+    return Closing(claim, record, delivered=[ping.id for ping in digest.pings])
+
+
+def _outwait(step: Callable[[], T], shutdown: Shutdown) -> T:
+    """Repeat a step for as long as Redis is away: an outage is not the agent's failure, and must not waste its work."""
+    return persist(step, math.inf, give_up=lambda: shutdown.is_stopping)

@@ -1,102 +1,100 @@
-"""The trigger host: answers the RQ jobs of many agents from one process."""
+"""The trigger host: runs many agents' episodes from one process, and stops without losing their work."""
 
 import threading
-from collections import deque
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import structlog
 
+from wakeline.client.operator import Operator
 from wakeline.client.swarm import Swarm
-from wakeline.errors import Unreachable, WakelineError, WrongType
-from wakeline.logs import log_bug
+from wakeline.errors import WakelineError
 from wakeline.settings import AgentSettings
-from wakeline.store import jobs
-from wakeline.store.redis import health
-from wakeline.wakes.episode import run_episode
-from wakeline.wakes.triggers import trigger_for
+from wakeline.wakes.closing import close_abandoned
+from wakeline.wakes.lane import Lane
+from wakeline.wakes.shutdown import SAVING_TIME, SHORT_GRACE, Shutdown
 
 log = structlog.get_logger()
 
-RETRY = 0.5
-"""Seconds between tries while Redis cannot be reached."""
-_STOP_CHECK = 0.5
+_TICK = 0.05
+_RECOVER_EVERY = 2.0
+_OPERATORS_TIME = 10.0
 
 
-class Lane:
-    """Runs the episodes of some agents, at most `width` at a time."""
+class Host:
+    """The operator has a lane of its own, so that busy agents can never keep a block from it. It also stops last."""
 
-    def __init__(self, swarm: Swarm, triggers: dict[str, AgentSettings], width: int) -> None:
+    def __init__(self, swarm: Swarm, triggers: dict[str, AgentSettings], shutdown: Shutdown | None = None) -> None:
         self._swarm = swarm
-        self._triggers = {agent: trigger_for(settings) for agent, settings in triggers.items()}
-        self._width = width
-        self._free_slots = threading.Semaphore(width)
-        self._serving_order = deque(triggers)
-        self._connected = True
+        self._shutdown = shutdown or Shutdown()
+        self._operators_shutdown = Shutdown()
+        self._agents_lane = Lane(swarm, self._shutdown)
+        self._operators_lane = Lane(swarm, self._operators_shutdown)
+        self._serves_operator = False
+        self.configure(triggers)
+
+    def configure(self, triggers: dict[str, AgentSettings]) -> None:
+        """Serve these agents from now on. Running episodes go on as they began."""
+        others = dict(triggers)
+        # This host's own file comes first, since in a reload it may be ahead of the worker's.
+        operator = self._swarm.settings.operator
+        if triggers and operator not in triggers:
+            operator = self._swarm.operator
+        operators = {operator: others.pop(operator)} if operator in others else {}
+        self._agents_lane.configure(others, width=self._swarm.settings.concurrency)
+        self._operators_lane.configure(operators, width=1)
+        self._serves_operator = bool(operators)
 
     def run(self, stop: threading.Event) -> None:
-        """Run episodes until `stop` is set, which also ends those that are running."""
-        with ThreadPoolExecutor(self._width) as pool:
+        """Run episodes until the shutdown has run its course. Setting `stop` stops them as SIGTERM would."""
+        with ThreadPoolExecutor() as pool:
+            agents, operator = pool.submit(self._agents_lane.run), pool.submit(self._operators_lane.run)
             try:
-                while not stop.is_set():
-                    # The slot comes first. A job taken without one would wait here, while another host may be free.
-                    if not self._free_slots.acquire(timeout=_STOP_CHECK):
-                        continue
-                    agent = self._next_agent(stop)
-                    if agent:
-                        pool.submit(self._run_in_slot, agent, stop)
-                    else:
-                        self._free_slots.release()
+                recover_at, awaited = 0.0, None
+                while not (agents.done() or operator.done()):
+                    if stop.is_set():
+                        self._shutdown.stop_episodes(SAVING_TIME)
+                    if self._shutdown.is_draining:
+                        awaited = self._say_whom_it_awaits(awaited)
+                    elif time.monotonic() > recover_at:
+                        self._recover()
+                        recover_at = time.monotonic() + _RECOVER_EVERY
+                    time.sleep(_TICK)
+                if self._serves_operator and not (stop.is_set() or operator.done()):
+                    self._let_the_operator_hear()
             finally:
-                stop.set()  # leaving the pool waits for its episodes, so they must end even after an error here
+                # Leaving the pool waits for the episodes, so they must end even after an error here.
+                self._shutdown.stop_episodes(SAVING_TIME)
+                self._operators_shutdown.stop_episodes(SHORT_GRACE)
+        agents.result()
+        operator.result()
 
-    def _next_agent(self, stop: threading.Event) -> str | None:
-        """Wait a while for a job, and return whose it is."""
-        try:
-            agent = self._take_job(stop)
-        except Unreachable as error:
-            if self._connected:  # one warning for each outage
-                log.warning("redis lost; retrying", cause=str(error))
-            self._connected = False
-            stop.wait(RETRY)
-            return None
-        self._connected = True
-        if agent:
-            # Redis serves the first queue that has a job, so a busy agent at the front would starve the others.
-            self._serving_order.remove(agent)
-            self._serving_order.append(agent)
-        return agent
+    def _recover(self) -> None:
+        """An outbox must not wait for its agent's next episode, since the block in it may be why there is none."""
+        with suppress(WakelineError):  # the lanes say that Redis is away
+            close_abandoned(self._swarm)
 
-    def _take_job(self, stop: threading.Event) -> str | None:
-        store = self._swarm.store
-        try:
-            return jobs.answer(store, self._serving_order, stop.is_set)
-        except WrongType:
-            # One key that is not a list fails the wait on all of the queues.
-            health.set_aside_wrong_types(store, jobs.queue_types(store, self._serving_order))
-            return None
+    def _say_whom_it_awaits(self, said: str | None) -> str | None:
+        agents = ", ".join(self._agents_lane.running())
+        if not agents:
+            return said
+        if self._shutdown.is_stopping:
+            news = f"stopping {agents}"
+        else:
+            news = f"waiting for {agents} to finish; nothing new starts, and a second Ctrl-C stops them"
+        if news != said:
+            log.warning(news)
+        return news
 
-    def _run_in_slot(self, agent: str, stop: threading.Event) -> None:
-        # Whatever goes wrong here, the lease runs out and the worker tries again.
-        try:
-            run_episode(self._swarm, agent, self._triggers[agent], stop)
-        except (WakelineError, OSError) as error:
-            log.error("episode abandoned", agent=agent, cause=str(error))
-        except Exception as error:
-            log_bug(agent, error)
-        finally:
-            self._free_slots.release()
-
-
-def lanes(swarm: Swarm, triggers: dict[str, AgentSettings]) -> dict[str, Lane]:
-    """Return the lanes that serve these agents, by a name for each one's thread.
-
-    The operator has a lane of its own, so that busy agents can never keep a block from it.
-    """
-    operator = swarm.operator
-    others = {agent: settings for agent, settings in triggers.items() if agent != operator}
-    by_name = {}
-    if others:
-        by_name["triggers"] = Lane(swarm, others, width=swarm.settings.concurrency)
-    if operator in triggers:
-        by_name["operator's trigger"] = Lane(swarm, {operator: triggers[operator]}, width=1)
-    return by_name
+    def _let_the_operator_hear(self) -> None:
+        """The last thing that an agent said may have been a block."""
+        operator = Operator(swarm=self._swarm)
+        deadline = time.monotonic() + _OPERATORS_TIME
+        with suppress(WakelineError):
+            while time.monotonic() < deadline:
+                time.sleep(_TICK)
+                status = operator.stats.status()
+                standing = operator.agents.explain(self._swarm.operator, episodes=1).standing
+                if not (status.worker_alive and (status.backlog or standing in ("due", "running"))):
+                    return

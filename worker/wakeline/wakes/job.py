@@ -1,13 +1,12 @@
 """The function that an RQ job names, for a stock `rq worker -S json`. Queued jobs hold its name, so it cannot move."""
 
-import threading
-
 from rq import get_current_job
 
 from wakeline import settings
 from wakeline.client.swarm import Swarm
 from wakeline.store.redis.connection import url_of
 from wakeline.wakes.episode import run_episode
+from wakeline.wakes.shutdown import Shutdown
 from wakeline.wakes.triggers import trigger_for
 
 
@@ -20,6 +19,6 @@ def episode(swarm_name: str, agent: str) -> None:
     trigger = trigger_for(host_settings.agents.get(agent, settings.AgentSettings()))
     swarm = Swarm.open(host_settings)
     try:
-        run_episode(swarm, agent, trigger, shutdown=threading.Event())  # never set: RQ stops a job in its own way
+        run_episode(swarm, agent, trigger, Shutdown())  # never used: RQ stops a job in its own way
     finally:
         swarm.store.close()

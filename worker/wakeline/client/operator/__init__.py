@@ -4,7 +4,9 @@ from wakeline import defaults
 from wakeline.client.agent import Client
 from wakeline.client.operator.agents import Agents
 from wakeline.client.operator.dead_letters import DeadLetters
+from wakeline.client.operator.logs import Logs
 from wakeline.client.operator.messages import Messages
+from wakeline.client.operator.processes import Processes
 from wakeline.client.operator.stats import Stats
 from wakeline.client.operator.tasks import Tasks
 from wakeline.client.operator.tokens import Tokens
@@ -26,6 +28,8 @@ class Operator(Client):
     Attributes:
         tasks: What is blocked, and what waits on what.
         agents: Why each is or is not being woken; pausing and resuming.
+        logs: What each episode was given and printed.
+        processes: What is running; reloading its settings.
         messages: What became of a message.
         dead_letters: Listing, replaying and discarding what was refused.
         tokens: Bearer tokens for the HTTP API and the console.
@@ -46,6 +50,8 @@ class Operator(Client):
         super().__init__(OPERATOR, redis_url=redis_url, swarm=swarm, wait=wait, patience=patience)
         self.tasks = Tasks(self.swarm)
         self.agents = Agents(self.swarm)
+        self.logs = Logs(self.swarm)
+        self.processes = Processes(self.swarm)
         self.messages = Messages(self.swarm)
         self.dead_letters = DeadLetters(self.swarm)
         self.tokens = Tokens(self.swarm)

@@ -160,12 +160,12 @@ def agent_views(swarm: Swarm, addresses: Sequence[str], episodes: int) -> list[A
             waking_since=moment_or_none(facts.waking_since),
             episodes_today=episodes_today(pacing, now),
             error=pacing.error,
-            episodes=[_episode_view(episode) for episode in recent],
+            episodes=[episode_view(episode) for episode in recent],
         )
         views.append(view)
     return views
 
 
-def _episode_view(episode: Episode) -> EpisodeView:
+def episode_view(episode: Episode) -> EpisodeView:
     times = {"started_at": moment(episode.started_at), "ended_at": moment_or_none(episode.ended_at or None)}
     return EpisodeView.model_validate(msgspec.structs.asdict(episode) | times)

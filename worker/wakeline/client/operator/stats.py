@@ -20,7 +20,7 @@ from wakeline_contracts.states import STATES
 
 _WORKER_SILENCE_MS = 15_000
 _DEEPEST_SHOWN = 10
-_COUNTED_ENDINGS = [ending for ending in get_args(Ending) if ending != "empty"]
+_COUNTED_ENDINGS = [ending for ending in get_args(Ending) if ending != "empty"] + [stats.LAPSED]
 
 
 class Status(Written):

@@ -6,11 +6,14 @@ from datetime import datetime
 from pydantic import Field
 
 from wakeline.client.swarm import Swarm
+from wakeline.client.views import moment_or_none
 from wakeline.errors import NotFound
 from wakeline.store import tokens
 from wakeline.text import cite
-from wakeline.timestamps import moment
+from wakeline.timestamps import moment, ms
 from wakeline_contracts.base import Written
+
+SIGN_IN_LINK_SECONDS = 600
 
 
 class TokenView(Written):
@@ -18,6 +21,7 @@ class TokenView(Written):
     agent: str
     created_at: datetime
     label: str
+    expires_at: datetime | None = None
 
 
 class NewToken(TokenView):
@@ -28,18 +32,25 @@ class Tokens:
     def __init__(self, swarm: Swarm) -> None:
         self._swarm = swarm
 
-    def create(self, agent: str, label: str = "") -> NewToken:
+    def create(self, agent: str, label: str = "", *, seconds: float | None = None) -> NewToken:
         """Make a token. The result is the only place where its secret can ever be read.
 
         Args:
             agent: Whom it speaks as. The operator's also opens the console.
             label: A note, to tell tokens apart.
+            seconds: How long it is valid. Default: until it is revoked.
 
         Raises:
             NotFound: There is no such agent.
         """
-        token, grant = tokens.create(self._swarm.store, self._swarm.address(agent), label)
+        lifetime = None if seconds is None else ms(seconds)
+        token, grant = tokens.create(self._swarm.store, self._swarm.address(agent), label, lifetime)
         return NewToken(token=token, **dict(_view(grant)))
+
+    def sign_in_link(self, console_url: str) -> str:
+        """Return a link that opens the console as the operator. It expires in 10 minutes, since it ends up in logs."""
+        new = self.create(self._swarm.operator, "sign-in link", seconds=SIGN_IN_LINK_SECONDS)
+        return f"{console_url.rstrip('/')}/login?token={new.token}"
 
     def list(self) -> Sequence[TokenView]:
         """Return every token, by agent and then by age."""
@@ -73,4 +84,10 @@ class Tokens:
 
 
 def _view(grant: tokens.Grant) -> TokenView:
-    return TokenView(id=grant.id, agent=grant.agent, created_at=moment(grant.created_at), label=grant.label)
+    return TokenView(
+        id=grant.id,
+        agent=grant.agent,
+        created_at=moment(grant.created_at),
+        label=grant.label,
+        expires_at=moment_or_none(grant.expires_at),
+    )

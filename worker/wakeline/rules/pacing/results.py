@@ -21,14 +21,17 @@ _WORDS_REMEMBERED = 64
 
 def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pacing: Pacing) -> None:
     """Book an episode that has ended or lost its lease, and free the lease."""
-    if not episode.ended_at:
+    if episode.ended_at:
+        effects.free_lease(facts.agent, episode)
+    else:
         episode = replace(episode, ended_at=state.now, error=f"Its trigger on {episode.host} died or lost Redis.")
-    effects.free_lease(facts.agent, episode)
+        effects.give_up_lease(facts.agent, episode)
     if episode.ending == "empty":  # its pings were withdrawn just after the claim, and nothing ran
         return
 
     limits.count_pass(state.policy, facts.agent, pacing, episode.started_at)
-    if not limits.episodes_today(pacing, episode.started_at):
+    daily_limit = limits.daily_limit(state.policy, facts.agent, pacing)
+    if not (daily_limit and episode.started_at < daily_limit.until):  # the day is over, or the limit was raised
         alerts.retract(effects, pacing, "daily-limit")
     limits.count_episode(pacing, episode.started_at)
     if episode.started_at - pacing.last_end >= ms(state.timing.rest):
@@ -46,6 +49,17 @@ def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pa
         _book_postponement(state, effects, facts.agent, episode, pacing)
     elif episode.ending != "stopped":
         _book_failure(state, effects, facts.agent, episode, pacing)
+
+
+def take_back(effects: Effects, agent: str, episode: Episode, pacing: Pacing) -> None:
+    """Undo the booking of an episode that was given up, since its host is back and nothing has taken its place."""
+    effects.revive_lease(agent)
+    pacing.failures = max(pacing.failures - 1, 0)
+    pacing.day_count = max(pacing.day_count - 1, 0)
+    pacing.retry_at, pacing.error = 0, ""
+    pacing.passes = [started_at for started_at in pacing.passes if started_at != episode.started_at]
+    pacing.unjudged = [other for other in pacing.unjudged if other.started_at != episode.started_at]
+    alerts.retract(effects, pacing, "failures", "slow-failure", "unhandled")
 
 
 def judge(state: State, effects: Effects, facts: AgentFacts, pacing: Pacing, horizon: Timestamp) -> None:

@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 
 from wakeline.rules.delivery import alerts
 from wakeline.rules.effects import Effects
-from wakeline.rules.inputs import AgentFacts
+from wakeline.rules.inputs import AgentFacts, Lease
 from wakeline.rules.pacing import limits, results
 from wakeline.rules.pacing.limits import DAY, Restraint
 from wakeline.rules.policy import Policy
@@ -38,6 +38,8 @@ Standing = Literal[
 # A ticket that no host has used is granted again within these bounds, which replaces a lost job.
 _SOONEST_LOOK, _LATEST_LOOK = 3_000, 20_000
 _BEHIND = 200  # a worker whose intake is this many milliseconds old has a backlog
+_UNREACHABLE_AFTER = 3  # episodes in a row
+_LATE = 250  # a worker that sees a lease run out this long after it did was away itself
 _FOR_GOOD = 50 * 365 * DAY  # a longer pause has no end worth naming
 
 
@@ -54,6 +56,9 @@ def verdict(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timestamp) -
         episode = facts.lease.episode
         why = f"An episode has run on {episode.host} for {span(now - episode.started_at)}."
         return Verdict("running", why, facts.lease.until)
+    if facts.lease and _is_in_grace(facts.lease, pacing, now):
+        why = f"Its episode on {facts.lease.episode.host} has not been heard from, and is given a moment more."
+        return Verdict("running", why, pacing.grace_until)
 
     if now < facts.paused_until:
         left = facts.paused_until - now
@@ -81,6 +86,15 @@ def verdict(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timestamp) -
     return Verdict("due", "A waking ping is pending; the wake starts once its pings settle.")
 
 
+def cannot_reach_operator(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
+    """Whether the operator's trigger keeps failing, or nothing runs it. Only an outside monitor can tell them that."""
+    if pacing.failures + pacing.postponements >= _UNREACHABLE_AFTER:
+        return True
+    if not (policy.operators_trigger and facts.waking_since) or verdict(policy, facts, pacing, now).standing != "due":
+        return False
+    return now - max(facts.waking_since, pacing.attended_at) > ms(policy.timing.unhandled_ping)
+
+
 def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timestamp) -> None:
     """Decide whether a due agent may start, and when to look at it again. Intake is handled up to `horizon`."""
     agent, lease = facts.agent, facts.lease
@@ -88,12 +102,16 @@ def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timesta
     effects.revoke_ticket(agent)  # it is granted again below, if it is still deserved
 
     is_behind = state.now - horizon > _BEHIND
-    if lease and not lease.is_running(state.now):
-        # The episode has ended, or its host has died and left `ended_at` at 0. Its last reports may still be in
-        # intake. They are worth a moment's wait, since the limits depend on them, but not the wait for a backlog.
-        if lease.episode.ended_at >= horizon and not is_behind:
-            effects.look_again(agent, state.now + 1)
-            return
+    # The episode has ended, or its host has died and left `ended_at` at 0.
+    is_over = lease and not (lease.is_running(state.now) or _earns_grace(state, lease, pacing))
+    if lease and is_over and lease.episode.ended_at >= horizon and not is_behind:
+        # Its last reports may still be in intake. They are worth a moment's wait, since the limits depend on them, but
+        # not the wait for a backlog.
+        effects.look_again(agent, state.now + 1)
+        return
+    if lease and lease.was_given_up:
+        results.take_back(effects, agent, lease.episode, pacing)
+    if lease and is_over:
         # Booking frees the lease. The next ticket is in the same commit, so no episode slips past a limit.
         results.book(state, effects, facts, lease.episode, pacing)
     results.judge(state, effects, facts, pacing, horizon)
@@ -110,6 +128,17 @@ def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timesta
         effects.note_limited(agent, limited_until)
     if pacing != Pacing():
         state.pacing.put(agent, pacing)
+
+
+def _earns_grace(state: State, lease: Lease, pacing: Pacing) -> bool:
+    """Whatever kept the worker away, such as sleep or an outage, may have kept the host from renewing too."""
+    if not lease.episode.ended_at and state.now - lease.until > _LATE and pacing.grace_until < lease.until:
+        pacing.grace_until = state.now + ms(state.timing.lease) // 3
+    return _is_in_grace(lease, pacing, state.now)
+
+
+def _is_in_grace(lease: Lease, pacing: Pacing, now: Timestamp) -> bool:
+    return not lease.episode.ended_at and now < pacing.grace_until
 
 
 def _act_on(state: State, effects: Effects, found: Verdict, facts: AgentFacts, pacing: Pacing) -> Timestamp | None:

@@ -76,6 +76,25 @@ function special.carry(source, id, target, ping)
   surely('XADD', target, id, unpack(entry[2]))
 end
 
+-- These three are for an agent's new name. Whatever that name has already, it keeps.
+function special.move_field(key, old, new)
+  local value = surely('HGET', key, old)
+  if type(value) == 'string' and not surely('HGET', key, new) then surely('HSET', key, new, value) end
+  surely('HDEL', key, old)
+end
+
+function special.move_key(old, new)
+  if type_of(old) ~= 'none' and type_of(new) == 'none' then surely('RENAME', old, new) end
+end
+
+-- The host of a running episode knows only the old name, so it is left a forwarding address.
+function special.move_lease(old, new, milliseconds)
+  local lease = PREFIX .. 'lease:' .. old
+  if type_of(lease) ~= 'hash' or is_leased(new) then return end
+  surely('SET', PREFIX .. 'lease-moved:' .. (surely('HGET', lease, 'token') or ''), new, 'PX', milliseconds)
+  surely('RENAME', lease, PREFIX .. 'lease:' .. new)
+end
+
 -- Dead-letters an entry that is too large for the worker to hold. Arguments: its intake id, then those of XADD.
 function special.copy_oversized(intake_id, ...)
   local entry = surely('XRANGE', PREFIX .. 'intake', intake_id, intake_id)[1]

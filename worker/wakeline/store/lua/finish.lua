@@ -2,16 +2,16 @@
 -- The worker frees the lease in the commit that books the result, so no episode can slip in between.
 -- The ids of the pings follow the named arguments.
 
-local agent, token, result, instruction = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
+local token, result = ARGV[2], ARGV[3]
+local holder = holder_of(ARGV[1], token)
+local agent = holder or ARGV[1]
 local lease = PREFIX .. 'lease:' .. agent
 
--- Handled pings are handled, even if the lease has run out meanwhile.
-if #ARGV > 4 then redis.call('XDEL', PREFIX .. 'wake:' .. agent, unpack(ARGV, 5)) end
+-- Handled pings are handled, even if a later episode has the lease by now.
+if #ARGV > 3 then redis.call('XDEL', PREFIX .. 'wake:' .. agent, unpack(ARGV, 4)) end
 
-local holder, held_until, ended = unpack(redis.call('HMGET', lease, 'token', 'until', 'ended'))
-if holder == token and tonumber(held_until) > now and not ended then
+if holder and redis.call('HEXISTS', lease, 'ended') == 0 then
   redis.call('HSET', lease, 'ended', now, 'result', result)
-  redis.pcall('ZADD', PREFIX .. 'wake-by', 'LT', now, agent) -- the instruction may have to wait behind a backlog
-  tell_worker(instruction)
+  look_at_once(agent)
 end
 return 1

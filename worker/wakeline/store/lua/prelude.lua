@@ -85,6 +85,14 @@ local function oldest_waking_id(agent)
   end
 end
 
+-- A lease that has run out and been booked as a failure stays, in case its host returns, but stands in nobody's way.
+local function is_leased(agent)
+  local lease = PREFIX .. 'lease:' .. agent
+  if type_of(lease) ~= 'hash' then return false end
+  local given_up, held_until, ended = unpack(redis.call('HMGET', lease, 'given-up', 'until', 'ended'))
+  return not given_up or ended or tonumber(held_until or 0) > now
+end
+
 -- What the wake verdict needs: the facts that `store.agents.as_facts` reads, and the pacing record.
 local function agent_facts(agent)
   local queue, lease = PREFIX .. 'wake:' .. agent, PREFIX .. 'lease:' .. agent
@@ -101,7 +109,7 @@ local function agent_facts(agent)
     operator_mail,
     redis.call('HGET', PREFIX .. 'progress', agent),
     paused_until(agent),
-    type_of(lease) == 'hash' and redis.call('HGETALL', lease) or {},
+    is_leased(agent) and redis.call('HGETALL', lease) or {},
     redis.call('HEXISTS', PREFIX .. 'tickets', agent),
     redis.call('HGET', PREFIX .. 'work', agent),
     redis.call('HGET', PREFIX .. 'words', agent),

@@ -51,7 +51,7 @@ def needs(store: Store, names: Iterable[str]) -> Iterator[_Need]:
 
 def _swarm_needs(keys: Keys) -> Iterator[_Need]:
     yield from _on("", *_KEYLESS)
-    yield from _on(keys.meta, *_SCRIPTS, *_BY_TYPE["hash"], *_ANY_TYPE, "HSETNX KEY x x")
+    yield from _on(keys.meta, *_SCRIPTS, *_BY_TYPE["hash"], *_ANY_TYPE, "HSETNX KEY x x", "HKEYS KEY")
     for key, kind in keys.fixed_types().items():
         yield from _on(key, *_BY_TYPE[kind], *_ANY_TYPE)
     yield from _on(keys.intake, "XREAD STREAMS KEY 0-0")
@@ -67,6 +67,8 @@ def _swarm_needs(keys: Keys) -> Iterator[_Need]:
     yield from _on(keys.merging, "XRANGE KEY - +", "DEL KEY")
     for prefix in keys.expiring.values():
         yield from _on(prefix + ":any", "SET KEY x PX 1", "MGET KEY", "DEL KEY")
+    yield from _on(keys.lease_moved("any"), "SET KEY x PX 1", "GET KEY")
+    yield from _on(keys.log("any"), "XADD KEY * x x", "PEXPIRE KEY 1", "DEL KEY")
     yield from _on(keys.reply("any"), "RPUSH KEY x", "EXPIRE KEY 1")
     yield from _on(keys.prefix + "sent:any", "SET KEY x EX 1", "EXISTS KEY")
 
@@ -75,8 +77,9 @@ def _agents_needs(store: Store, names: Iterable[str]) -> Iterator[_Need]:
     keys = store.keys
     for agent in names:
         yield from _on(keys.wake(agent), *_BY_TYPE["stream"], *_ANY_TYPE, "DEL KEY")
-        yield from _on(keys.lease(agent), "HSET KEY x x", "HMGET KEY x", "HGETALL KEY", "EXISTS KEY", "DEL KEY")
-        yield from _on(keys.episodes(agent), "LPUSH KEY x", "LTRIM KEY 0 0")
+        yield from _on(keys.lease(agent), "HSET KEY x x", "HMGET KEY x", "HGETALL KEY", "HDEL KEY x", "DEL KEY")
+        yield from _on(keys.lease(agent), *_ANY_TYPE)
+        yield from _on(keys.episodes(agent), "LPUSH KEY x", "LTRIM KEY 0 0", *_ANY_TYPE)
         for queue in jobs.queue_types(store, [agent]):
             yield from _on(queue, "RPUSH KEY x", "TYPE KEY")
 

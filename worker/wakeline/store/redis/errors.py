@@ -1,6 +1,6 @@
 """Turns Redis's errors into Wakeline's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class Server:
 
     name: str
     key_prefix: str
-    advice: str = ""  # what to do when it cannot be reached
+    advice: Callable[[], str] = str  # what to do when it cannot be reached
 
     @contextmanager
     def translating(self) -> Iterator[None]:
@@ -41,4 +41,4 @@ class Server:
             return WrongType(f"A key under {self.key_prefix} has the wrong type; `wakeline doctor` names it.")
         if isinstance(error, exceptions.AuthenticationError | exceptions.ResponseError):
             return Unreachable(f"{self.name} refused the request: {text}.")
-        return Unreachable(f"Cannot reach {self.name}: {text.rpartition('. ')[2]}. {self.advice}".strip())
+        return Unreachable(f"Cannot reach {self.name}: {text.rpartition('. ')[2]}. {self.advice()}".strip())

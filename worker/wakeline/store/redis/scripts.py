@@ -9,7 +9,8 @@ from wakeline.store.keys import FORMAT, Keys
 Command = tuple[Any, ...]
 
 _FOLDER = Path(__file__).parents[1] / "lua"
-_SHARED = {"commit": ["failures"], "due": ["failures"]}  # what a script needs besides the prelude
+# What a script needs besides the prelude.
+_SHARED = {"commit": ["failures"], "due": ["failures"], "renew": ["holder"], "finish": ["holder"]}
 
 
 class _Script(NamedTuple):

@@ -1,6 +1,5 @@
 """What a trigger is, what it is given, and what it gives back."""
 
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
@@ -11,7 +10,11 @@ from wakeline.client.swarm import Swarm
 from wakeline.digests import chat, prompt
 from wakeline.rules.records import Ending
 from wakeline.settings import AgentSettings
+from wakeline.store.leases import Claim
+from wakeline.wakes.episode_log import EpisodeLog
+from wakeline.wakes.folder import EpisodeFolder
 from wakeline.wakes.lease import LeaseRenewer
+from wakeline.wakes.shutdown import Shutdown
 from wakeline_contracts.digest import Digest
 
 
@@ -20,22 +23,19 @@ class RunningEpisode:
     """An episode that holds its lease and has a digest to deliver."""
 
     swarm: Swarm
+    claim: Claim
     digest: Digest
     lease: LeaseRenewer
-    shutdown: threading.Event  # set when the host is stopping
-    folder: Path  # the episode's own, removed afterwards
-
-    @property
-    def outbox(self) -> Path:
-        """If this file exists when the trigger returns, its envelopes are sent as the agent."""
-        return self.folder / "outbox.jsonl"
+    shutdown: Shutdown
+    folder: EpisodeFolder  # if the trigger creates it, its outbox is sent as the agent afterwards
+    log: EpisodeLog
 
     @property
     def stop_request(self) -> str | None:
         """Why someone wants the episode stopped, if anyone does. Stopping for that is no failure."""
         if self.lease.kill_requested:
             return "It was stopped by `wakeline pause --kill`."
-        if self.shutdown.is_set():
+        if self.shutdown.is_stopping:
             return "Its trigger was shut down."
         return None
 

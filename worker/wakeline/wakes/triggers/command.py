@@ -2,29 +2,33 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sysconfig
 from dataclasses import replace
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 
 from pydantic import Field
 
 from wakeline import defaults
 from wakeline.client.swarm import redis_url
 from wakeline.digests import select
-from wakeline.settings import AgentSettings
+from wakeline.disks import full_disk, temporary_folder
+from wakeline.masking import is_secret_name
+from wakeline.settings import AgentSettings, episode_mark
 from wakeline.timestamps import ms, span
+from wakeline.wakes.calling_off import CallingOff
+from wakeline.wakes.processes.watched import WatchedCommand
+from wakeline.wakes.shutdown import SHORT_GRACE
 from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode, TriggerSettings
-from wakeline.wakes.triggers.process_group import ProcessGroup
+from wakeline.wakes.triggers.output import Output, last_words
 
 _FOLDER_PLACEHOLDER = "{episode_dir}"
 _PROMPT_FILE = "digest.txt"
 _DIGEST_FILE = "digest.json"
 _EXIT_TRY_LATER = 75  # EX_TEMPFAIL in sysexits.h
-_GRACE = 2.0  # seconds between SIGTERM and SIGKILL
-_CHECK_EVERY = 0.1
+_CHECK_EVERY = 0.02  # often, so that an outbox is seen between one overwriting and the next
+_LONGEST_CHECK = 1.0  # a longer one means that this process was frozen
 
 
 class CommandSettings(TriggerSettings):
@@ -59,37 +63,56 @@ class CommandTrigger:
         return None
 
     def run(self, episode: RunningEpisode) -> EpisodeResult:
-        """Run the command until it exits or must be stopped. Its process group is dead when this returns."""
-        _write_files(episode)
-        arguments = [word.replace(_FOLDER_PLACEHOLDER, str(episode.folder)) for word in self._settings.command]
-        with ProcessGroup(episode.lease.safe_until) as group, (episode.folder / _PROMPT_FILE).open("rb") as stdin:
-            episode.lease.on_renewal = group.extend
+        """Run the command until it exits or must be stopped. All that it started is dead when this returns."""
+        home = episode.swarm.settings.home
+        try:
+            _write_files(episode)
+        except OSError as error:
+            cause = full_disk(home) or f"Cannot write in {home}: {error.strerror}. Set `home` to another folder."
+            return EpisodeResult("cannot-start", cause)
+
+        result = self._run_command(episode)
+        if result.ending == "failed" and (disk := full_disk(self._settings.cwd, temporary_folder(), home)):
+            return replace(result, error=f"{result.error} {disk}")
+        return result
+
+    def _run_command(self, episode: RunningEpisode) -> EpisodeResult:
+        workspace, claim, mask = episode.folder.workspace, episode.claim, episode.swarm.settings.mask()
+        arguments = [word.replace(_FOLDER_PLACEHOLDER, str(workspace)) for word in self._settings.command]
+        with WatchedCommand(episode_mark(claim.agent, claim.token), episode.lease) as command:
             try:
-                process = group.start(arguments, self._settings.cwd, self._environment(episode), stdin)
+                with (workspace / _PROMPT_FILE).open("rb") as stdin:
+                    process = command.start(arguments, self._settings.cwd, self._environment(episode), stdin)
             except OSError as error:
                 return EpisodeResult("cannot-start", f"Cannot run {self._program}: {error.strerror}: {error.filename}")
-            interruption = self._supervise(episode, group, process)
+            assert process.stdout and process.stderr
+            stdout = Output("stdout", process.stdout, mask, episode.log)
+            stderr = Output("stderr", process.stderr, mask, episode.log)
+            interruption = self._supervise(episode, process)
+            if interruption:
+                _let_it_save(episode, command)
 
-        # The exit code and the output are final only now that the group has been killed.
+        # The exit code, the output and the outbox are final only now that the tree has been killed.
+        episode.folder.outbox.watch()
         result = interruption or self._result_of_exit(process.returncode)
-        return replace(result, exit_code=process.returncode, output=group.output)
+        output = last_words(stdout, stderr, succeeded=result.ending == "succeeded")
+        return replace(result, exit_code=process.returncode, output=output)
 
-    def _supervise(
-        self, episode: RunningEpisode, group: ProcessGroup, process: subprocess.Popen[bytes]
-    ) -> EpisodeResult | None:
+    def _supervise(self, episode: RunningEpisode, process: subprocess.Popen[bytes]) -> EpisodeResult | None:
         """Wait until the command exits. If it must be stopped first, return the result that says why."""
-        timeout = self._settings.timeout
-        deadline = monotonic() + timeout
-        while not _exits_within(process, _CHECK_EVERY):
-            if episode.lease.lost:
-                # No grace: another host may be about to start this agent.
-                return EpisodeResult("failed", "Its trigger could not renew the lease.")
-            if request := episode.stop_request:
-                _ask_to_exit(group, process)
-                return EpisodeResult("stopped", request)
-            if monotonic() > deadline:
-                _ask_to_exit(group, process)
-                return EpisodeResult("failed", f"It ran past {span(ms(timeout))}, its timeout.", timed_out=True)
+        timeout, has_run, checked_at = self._settings.timeout, 0.0, monotonic()
+        with CallingOff(episode.swarm, episode.claim, episode.digest) as calling_off:
+            while not _exits_within(process, _CHECK_EVERY):
+                episode.folder.outbox.watch()
+                if episode.lease.lost:
+                    return EpisodeResult("failed", "Its lease ran out, and a later episode has started.")
+                if request := episode.stop_request or calling_off.reason:
+                    return EpisodeResult("stopped", request)
+                if not episode.lease.in_doubt:  # otherwise it is suspended
+                    has_run += min(monotonic() - checked_at, _LONGEST_CHECK)
+                checked_at = monotonic()
+                if has_run > timeout:
+                    return EpisodeResult("failed", f"It ran past {span(ms(timeout))}, its timeout.", timed_out=True)
         return None
 
     def _result_of_exit(self, code: int) -> EpisodeResult:
@@ -104,16 +127,24 @@ class CommandTrigger:
 
     def _environment(self, episode: RunningEpisode) -> dict[str, str]:
         """Return the host's environment, overridden by the agent's `env`, overridden by Wakeline's own variables."""
+        settings = episode.swarm.settings
+        secrets = set(settings.secrets())
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if value not in secrets and not (name.startswith("WAKELINE_") and is_secret_name(name))
+        }
         own = {
             "PATH": self._search_path(),
             "WAKELINE_AGENT": episode.digest.agent,
             "WAKELINE_SWARM": episode.swarm.store.keys.swarm,
-            "WAKELINE_REDIS_URL": redis_url(episode.swarm.settings),
-            "WAKELINE_CONFIG": os.devnull,  # the three above are all that it needs, wherever it runs
-            "WAKELINE_DIGEST": str(episode.folder / _DIGEST_FILE),
-            "WAKELINE_OUTBOX": str(episode.outbox),
+            "WAKELINE_REDIS_URL": redis_url(settings),
+            "WAKELINE_HOME": str(settings.home),
+            "WAKELINE_CONFIG": os.devnull,  # those above are all that it needs, wherever it runs
+            "WAKELINE_DIGEST": str(episode.folder.workspace / _DIGEST_FILE),
+            "WAKELINE_OUTBOX": str(episode.folder.outbox.path),
         }
-        return dict(os.environ) | self._settings.env | own
+        return inherited | self._settings.env | own
 
     def _search_path(self) -> str:
         """Return the command's PATH, with `wakeline` on it."""
@@ -122,14 +153,26 @@ class CommandTrigger:
 
 
 def _write_files(episode: RunningEpisode) -> None:
-    (episode.folder / _PROMPT_FILE).write_text(episode.digest_text(outbox=episode.outbox), encoding="utf-8")
-    (episode.folder / _DIGEST_FILE).write_text(episode.digest.model_dump_json(), encoding="utf-8")
-    episode.outbox.touch()
+    folder = episode.folder
+    text = episode.digest_text(outbox=folder.outbox.path)
+    episode.log.write("prompt", text)
+    folder.create()
+    (folder.workspace / _PROMPT_FILE).write_text(text, encoding="utf-8")
+    (folder.workspace / _DIGEST_FILE).write_text(episode.digest.model_dump_json(), encoding="utf-8")
+    folder.outbox.path.touch()
 
 
-def _ask_to_exit(group: ProcessGroup, process: subprocess.Popen[bytes]) -> None:
-    group.signal(signal.SIGTERM)
-    _exits_within(process, _GRACE)
+def _let_it_save(episode: RunningEpisode, command: WatchedCommand) -> None:
+    """Send SIGTERM, and wait for the whole tree: the command itself may be only a wrapper around the agent."""
+    shutdown, lease = episode.shutdown, episode.lease
+    kill_at = monotonic() + SHORT_GRACE
+    if not lease.lost:  # or it must not run for another instant
+        command.tree.ask_to_exit()
+    while not lease.lost and command.tree.members():
+        if monotonic() > (shutdown.kill_at if shutdown.is_stopping else kill_at):
+            return
+        episode.folder.outbox.watch()
+        sleep(0.1)
 
 
 def _exits_within(process: subprocess.Popen[bytes], seconds: float) -> bool:

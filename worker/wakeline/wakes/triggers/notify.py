@@ -42,6 +42,7 @@ class NotifyTrigger:
             return EpisodeResult("cannot-start", problem)
         title = chat.title(episode.digest)
         body = chat.render(episode.digest, episode.swarm.settings.console_url)
+        episode.log.write("prompt", body)
         failed = self._send(title, body)
         if not failed:
             return EpisodeResult("succeeded")

@@ -46,6 +46,7 @@ class WebhookTrigger:
         """Post the digest's JSON, with its text under `text`, which is the key that chat services show."""
         payload = episode.digest.model_dump(mode="json")
         payload["text"] = episode.digest_text()
+        episode.log.write("prompt", payload["text"])
         body = msgspec.json.encode(payload)
         return self._post(body, self._signed_headers(episode, body))
 

@@ -43,7 +43,7 @@ def _episodes(hour: HourCounts) -> Column:
     return {
         "succeeded": ended("succeeded"),
         "failed": ended("failed", "cannot-start"),
-        "other": ended("later", "stopped"),
+        "other": ended("later", "stopped", "lapsed"),
     }
 
 

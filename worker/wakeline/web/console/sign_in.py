@@ -37,6 +37,8 @@ def _sign_in(request: Request, token: str, then: str) -> Response:
     found = operator.tokens.find(token)
     if not (found and operator.swarm.is_operator(found.agent)):
         return render(request, "login", 401, then=then, wrong=True)
+    if found.expires_at:  # a link's token would end the visit within minutes
+        token = operator.tokens.create(found.agent, "console", seconds=_SESSION_SECONDS).token
     response = go_to(then)  # also takes the token out of the address bar
     secure = request.url.scheme == "https" or request.headers.get("x-forwarded-proto") == "https"
     # Lax, so that a link in a notification opens signed in.

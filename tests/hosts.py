@@ -1,3 +1,5 @@
+"""Fixtures for tests that run real triggers."""
+
 import sys
 import textwrap
 import threading
@@ -6,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from wakeline.wakes.host import lanes
+from wakeline.wakes.host import Host
 
 QUICK = {"settle": 0, "retries": [0.05], "lease": 2}
 
@@ -34,8 +36,7 @@ def hosted(make_live):
             live = make_live(
                 agents=everyone, timing=QUICK | (timing or {}), concurrency=concurrency, console_url="http://console"
             )
-            for lane in lanes(live, live.settings.triggers()).values():
-                pool.submit(lane.run, stop)
+            pool.submit(Host(live, live.settings.triggers()).run, stop)
             return live
 
         yield make

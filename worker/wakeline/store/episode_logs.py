@@ -1,0 +1,42 @@
+"""What each episode was given and printed."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from wakeline.store import Store
+from wakeline.timestamps import Milliseconds
+
+Stream = Literal["prompt", "stdout", "stderr", "notice"]
+"""A `notice` is Wakeline's own word about the log."""
+
+MOST_BYTES = 128 * 1024 * 1024
+"""Of all of a swarm's logs together. Past it, those that were written longest ago are deleted."""
+
+_PIECE_OVERHEAD = 24
+_PAGE = 500
+
+
+class Piece(NamedTuple):
+    stream: Stream
+    text: bytes
+
+    @property
+    def size(self) -> int:
+        """Roughly what it takes in Redis."""
+        return len(self.text) + _PIECE_OVERHEAD
+
+
+def append(store: Store, episode_id: str, place: int, pieces: Sequence[Piece], lifetime: Milliseconds) -> None:
+    """Add pieces to a log that has `place` of them already, so that a repeat adds nothing. Raises RedisFull."""
+    rows = [value for piece in pieces for value in (piece.stream, piece.text, piece.size)]
+    store.call(store.scripts.command("log", episode_id, place, lifetime, MOST_BYTES, *rows, runs_when_full=False))
+
+
+def read(store: Store, episode_id: str, place: int = 0) -> list[Piece]:
+    """Return the pieces after the first `place`."""
+    key, pieces = store.keys.log(episode_id), []
+    start = f"{place + 1}-0"
+    while page := store.one("XRANGE", key, start, "+", "COUNT", _PAGE):
+        pieces += [Piece(stream.decode(), text) for _, (stream, text) in page]
+        start = f"({page[-1][0].decode()}"
+    return pieces
