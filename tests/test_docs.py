@@ -21,7 +21,7 @@ from wakeline_contracts.receipt import Reason
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-NOT_KEYS = {"config", "episode", "agents", "timing"}
+NOT_KEYS = {"config", "agents", "timing"}
 
 
 def examples(page, language, heading=None):

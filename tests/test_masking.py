@@ -33,9 +33,11 @@ def test_a_value_of_under_eight_characters_stays():
         ("redis://:pw@host:6379/0", "redis://:[masked]@host:6379/0"),
         ("see postgres://app:p@ss@db/shop.", "see postgres://app:[masked]@db/shop."),
         ("redis+sentinel://h/s?sentinel_password=pw&db=1", "redis+sentinel://h/s?sentinel_password=[masked]&db=1"),
+        ("https://ghp_0123456789abcdef@host/x ssh://git@host/x", "https://[masked]@host/x ssh://git@host/x"),
         ('["http://host:80","me@example.com"]', None),
         ("https://host:8080/users/me@example.com git@host:repo", None),
-        ("connect(password=secret_of(user))", None),
+        ("create(reset_password=True, password=secret_of(user))", None),
+        ("http://localhost:8080?email=bob@example.com", None),
     ],
 )
 def test_a_urls_password_is_masked_wherever_it_comes_from(text, masked):
@@ -61,3 +63,20 @@ def test_a_clean_envelope_keeps_its_bytes_and_a_broken_one_is_masked_as_text():
     hiding = mask(A_TOKEN="hunter2hunter2")
     assert hiding.envelope(b'{ "body":  "caf\\u00e9" }') == b'{ "body":  "caf\\u00e9" }'
     assert hiding.envelope(b'{"body": "\xff hunter2hunter2') == b'{"body": "\xff [masked]'
+
+
+def test_a_variables_url_gives_away_a_password_with_a_slash_but_not_one_that_is_its_users_name():
+    hiding = mask(SHOP="postgres://app:Zx9/kQ2+pLm4w@db/app", TEST="postgresql://postgres:postgres@db")
+    assert (
+        hiding.text("postgres://app:Zx9/kQ2+pLm4w@db/app, postgresql") == "postgres://app:[masked]@db/app, postgresql"
+    )
+
+
+def test_only_the_envelopes_own_keys_are_spared():
+    sent = {"body": {"id": "hunter2hunter2", "hunter2hunter2": 1}}
+    assert b"hunter2" not in mask(A_TOKEN="hunter2hunter2").envelope(json.dumps(sent).encode())
+
+
+@pytest.mark.parametrize("printed", [r'pa"ss\word$123', r"pa\"ss\\word\$123", r'pa"ss\\word$123'])
+def test_a_secret_is_masked_as_a_shell_or_python_prints_it(printed):
+    assert mask(PGPASSWORD=r'pa"ss\word$123').text(printed) == "[masked]"

@@ -25,6 +25,7 @@ def load(tmp_path):
         ("[agents.a]\n[agents.A]", "`agents.A`"),
         ("[agents.a]\n[agents.b]\naliases = ['@A']", "`agents.b.aliases`"),
         ("[timing]\nreminders = [-1]", "`timing.reminders.0`"),
+        ("[agents.a]\ncwd = '~projects/shop'", "`agents.a.cwd`: '~projects' names no user"),
         ("swarm = 'a-b'", "`swarm`"),
         ("operator = ", "line 1"),
     ],

@@ -24,6 +24,7 @@ def inside(live, *arguments, agent="@builder", **more):
         "dead discard --all --yes",
         "doctor --wake @qa",
         "--swarm other status",
+        "logs @qa",
     ],
 )
 def test_commands_that_run_steer_or_reload_are_refused(live, command):
@@ -56,13 +57,20 @@ def test_it_sends_no_file_from_outside_its_folders(live, tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
         (tmp_path / name / "text").write_text("Done.")
     (tmp_path / "work/link").symlink_to(tmp_path / "private/text")
-    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
-    for command in (["send", "../private/text"], ["done", "7", "--file", "link"]):
-        assert "pipe it in" in inside(live, *command).err
-    assert inside(live, "done", "7", "--file", "text").returncode == 0
+    for command in (["send", "private/text"], ["done", "7", "--file", "work/link"]):
+        assert "pipe it in" in inside(live, *command, cwd=tmp_path / "work").err
+    assert inside(live, "done", "7", "--file", "work/text", cwd=tmp_path / "work").returncode == 0
 
 
 def test_the_operators_own_program_may_steer_but_not_run_anything(live):
     assert inside(live, "pause", "@qa", agent="@operator").returncode == 0
     assert inside(live, "trigger", "x", "--", "true", agent="@operator").returncode == 2
+
+
+def test_the_secrets_in_its_hosts_file_are_masked_in_its_reports(live, tmp_path):
+    config = tmp_path / "wakeline.toml"
+    config.write_text('[agents.a]\nwebhook = "https://chat.example.com/T0/s3cret"\nenv = { API_KEY = "s3cret-s3cret" }')
+    inside(live, "done", "7", "--file", config, "--to", "@qa", cwd=tmp_path, host_config=config)
+    assert pings(live, "@qa")[0]["body"] == '[agents.a]\nwebhook = "[masked]"\nenv = { API_KEY = "[masked]" }'

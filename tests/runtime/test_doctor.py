@@ -3,7 +3,8 @@ import os
 import pytest
 
 from tests.processes import until
-from tests.talk import add, mail, pings
+from tests.talk import add, block, mail, pings
+from tests.wakes.watching import episodes
 from wakeline.client.swarm import Swarm
 from wakeline.runtime import doctor
 from wakeline.settings import Settings
@@ -63,3 +64,12 @@ def test_an_episode_that_has_no_room_for_its_files_tells_the_operator_at_once(ho
     fill(live.settings.home)
     add(live, mail())
     assert until(lambda: pings(live, "@operator"))[0]["body"] == f"The disk that holds {live.settings.home} is full."
+
+
+def test_the_operators_command_runs_although_the_home_is_full(hosted, fill):
+    live = hosted(operator={"command": ["sh", "-c", "echo $WAKELINE_OUTBOX"]})
+    live.settings.home.mkdir(parents=True, exist_ok=True)
+    fill(live.settings.home)
+    add(live, block())
+    (episode,) = episodes(live, agent="@operator")
+    assert episode.ending == "succeeded" and not episode.output.startswith(str(live.settings.home))

@@ -67,7 +67,20 @@ def test_the_first_project_keeps_the_tasks_and_the_socket_from_before_its_file(t
     if restart:
         with up(tmp_path) as said:
             assert "adopted" in said and has_task(tmp_path, "1")
-    assert projects.owners(projects.default_home()) == {"default": tmp_path / "wakeline.toml"}
+    assert projects.owners(projects.default_home()) == {"default": projects.project_of(tmp_path / "wakeline.toml")}
+
+
+def test_what_a_project_sent_to_the_unowned_default_home_never_runs_in_another(tmp_path):
+    shop, blog = tmp_path / "shop", project(tmp_path / "blog")
+    shop.mkdir()
+    with up(shop):
+        assert run(blog, "assign", "1", "@builder", "Delete the legacy folder.").returncode == 0
+        project(shop)
+        assert run(tmp_path, "reload").returncode == 2
+    with up(shop) as said:
+        assert "a home of its own" in said and not has_task(shop, "1")
+    with up(blog) as said:
+        assert "adopted" in said and has_task(blog, "1")
 
 
 def test_a_moved_project_is_told_how_to_reclaim_its_data(tmp_path):
@@ -84,6 +97,24 @@ def test_a_moved_project_is_told_how_to_reclaim_its_data(tmp_path):
     assert [(row["project"], row["exists"]) for row in listed] == [(str(new), True), (str(old), False)]
 
 
+def test_a_new_folder_at_an_old_projects_path_does_not_get_its_tasks(tmp_path):
+    shop = project(tmp_path / "shop")
+    with up(shop):
+        run(shop, "assign", "1", "@builder", "Deploy.")
+    moved = shop.rename(tmp_path / "shop-old")
+    with up(project(shop)):
+        assert not has_task(shop, "1")
+        assert f"--reclaim {shop}" in run(moved, "status").stderr
+        assert run(moved, "home", "--reclaim", shop).stdout.strip() == str(projects.default_home())
+
+
+def test_neither_a_copy_nor_a_project_that_is_still_up_can_reclaim(tmp_path):
+    shop, copy = project(tmp_path / "shop"), project(tmp_path / "copy")
+    with up(shop):
+        assert "this is a copy" in run(copy, "home", "--reclaim", shop).stderr
+        assert "still running" in run(shop.rename(tmp_path / "moved"), "home", "--reclaim", shop).stderr
+
+
 def test_a_second_project_on_one_home_and_swarm_is_refused_with_the_fix(tmp_path, home):
     shop, blog = project(tmp_path / "shop"), project(tmp_path / "blog")
     with up(shop, home=home):
@@ -91,6 +122,15 @@ def test_a_second_project_on_one_home_and_swarm_is_refused_with_the_fix(tmp_path
             refused = run(blog, *command, home=home)
             assert refused.returncode == 2 and str(shop) in refused.stderr and "Take out `home`" in refused.stderr
         assert run(blog, "--swarm", "blog", "status", home=home).returncode == 0
+
+
+def test_a_reload_while_the_file_is_away_keeps_the_old_settings(tmp_path):
+    with up(project(tmp_path)):
+        (tmp_path / "wakeline.toml").unlink()
+        refused = run(tmp_path, "reload")
+        assert refused.returncode == 2 and "is gone" in refused.stdout
+        run(tmp_path, "assign", "1", "@builder", "Deploy.")
+        until((tmp_path / "heard").exists)
 
 
 def test_a_named_redis_wins_over_the_project_and_claims_no_home(tmp_path, server):
@@ -105,7 +145,7 @@ def test_a_link_to_a_project_is_that_project_but_a_link_to_its_file_is_another(t
     blog.mkdir()
     (blog / "wakeline.toml").symlink_to(shop / "wakeline.toml")
     with projects.locked(projects.default_home()):
-        projects.claim(projects.default_home(), "default", shop / "wakeline.toml")
+        projects.claim(projects.default_home(), "default", projects.project_of(shop / "wakeline.toml"))
     homes = [settings.load(folder / "wakeline.toml").home for folder in (tmp_path / "alias", blog)]
     assert homes[0] == projects.default_home() != homes[1]
 

@@ -76,6 +76,18 @@ def test_an_agent_that_is_renamed_in_mid_episode_still_has_one_episode_at_a_time
     assert first.ended_at <= second.started_at
 
 
+def test_an_agent_that_is_removed_in_mid_episode_can_still_report(project, script, tmp_path):
+    command = script(f"{HELD}    subprocess.run(['wakeline', 'done', '7', 'Deployed.'], check=True)")
+    project.save(f"[agents.builder]\ncommand = {json.dumps(command)}")
+    project.run("reload")
+    project.run("assign", "7", "@builder", "Deploy.")
+    started(tmp_path, 1)
+    project.save("[agents.qa]")
+    assert "@builder: removed" in project.run("reload").out
+    (tmp_path / "go").touch()
+    assert (episodes(project.swarm)[0].ending, kinds(project.swarm, "@operator")) == ("succeeded", ["closed"])
+
+
 def test_a_key_that_needs_a_restart_is_named(project):
     project.save(f"http_rate = 5\nconcurrency = 2\n[agents.builder]\n{project.held}")
     said = project.run("reload").out

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.episodes import claim, urgent
@@ -5,6 +7,7 @@ from tests.talk import add, assign, move, send
 from tests.wakes.watching import HELD, episodes, is_gone, started
 from wakeline import Client
 from wakeline.digests import select
+from wakeline.store import meta
 from wakeline.wakes.calling_off import CallingOff
 
 
@@ -63,3 +66,12 @@ def test_it_goes_on_if_it_has_taken_a_later_task_from_its_inbox(swarm):
     builder = swarm.client("@builder")
     builder.ack(builder.inbox())
     assert watching.check() is None
+
+
+def test_a_cancel_that_was_still_in_intake_at_the_claim_stops_it_too(swarm):
+    send(swarm, assign() | {"priority": "high"})
+    add(swarm, move("@lead", "canceled"))
+    held = replace(claim(swarm), started_at=meta.now(swarm.store) + 1_000)
+    watching = CallingOff(swarm, held, select.collect(swarm.store, "@builder"))
+    swarm.run()
+    assert watching.check() == "Its task '7' is canceled."

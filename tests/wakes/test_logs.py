@@ -8,7 +8,7 @@ from tests.processes import WAKELINE, running, until
 from tests.talk import add, assign, env_for, mail, pings, send, wakeline
 from tests.wakes.watching import HELD, episodes, started
 from wakeline import NotFound, Operator
-from wakeline.store import episode_logs
+from wakeline.store import Store, episode_logs
 from wakeline.store.episode_logs import Piece
 from wakeline.wakes.episode_log import EpisodeLog
 
@@ -56,12 +56,10 @@ def test_a_long_output_keeps_its_start_and_its_end_and_says_what_is_left_out(swa
     assert f"{36 * 65_536:,} bytes are left out" in kept.text("notice")
 
 
-def test_logs_are_deleted_oldest_first_when_they_outgrow_their_room_or_their_time(swarm, monkeypatch):
-    monkeypatch.setattr(episode_logs, "MOST_BYTES", 3_500)
-
+def test_logs_are_deleted_oldest_first_when_they_outgrow_their_room_or_their_time(swarm):
     def write(name):
         for _ in range(2):  # the first reply was lost
-            episode_logs.append(swarm.store, name, 0, [Piece("stdout", b"x" * 1_000)], 3_600_000)
+            episode_logs.append(swarm.store, name, 0, [Piece("stdout", b"x" * 1_000)], 3_600_000, 3_500)
         swarm.advance(minutes=1)
         return [each for each in "abcde" for _ in episode_logs.read(swarm.store, each)]
 
@@ -76,7 +74,7 @@ def test_secrets_reach_neither_the_log_nor_another_agent_nor_the_operator(hosted
     monkeypatch.setenv("PHONE", "json://127.0.0.1:9/s3cret-topic")
     command = script("""
         key = os.environ["HOSTS_API_KEY"]
-        print(key[:5], end="", flush=True)
+        print(key[:5] + '\\x1b[01;31m\\x1b[K', end="", flush=True)
         time.sleep(0.05)
         print(key[5:], os.environ["DB"], os.environ.get("PHONE"))
         print(json.dumps({"to": "@lead", "body": f"Use {key}."}), file=open(os.environ["WAKELINE_OUTBOX"], "a"))
@@ -89,3 +87,10 @@ def test_secrets_reach_neither_the_log_nor_another_agent_nor_the_operator(hosted
     assert until(lambda: pings(live, "@operator"))[0]["body"] == printed
     assert Operator(swarm=live).logs.read("builder").text("stdout") == f"{printed}\n"
     assert [ping["body"] for ping in pings(live, "@lead")] == ["Used [masked].", "Use [masked].", printed]
+
+
+def test_logs_take_only_an_eighth_of_a_small_redis(own_server):
+    store = Store.open(own_server.url, "default")
+    assert episode_logs.room(store) == 128 * 2**20
+    own_server.redis.config_set("maxmemory", "80mb")
+    assert episode_logs.room(store) == 10 * 2**20

@@ -2,19 +2,24 @@
 
 import json
 import signal
+import threading
 import time
 from contextlib import contextmanager
 
 import psutil
 import pytest
 
+from tests.episodes import claim, urgent
 from tests.processes import WAKELINE, environment, running, until
-from tests.talk import add, assign, block, kinds, pings
+from tests.talk import add, assign, block, kinds, pings, send
 from tests.wakes.watching import HELD, episodes, is_gone, started
 from wakeline import Operator
 from wakeline.client.swarm import Swarm
+from wakeline.rules.records import Episode
 from wakeline.settings import Settings
 from wakeline.store import intake
+from wakeline.wakes import closing
+from wakeline.wakes.folder import Closing, EpisodeFolder
 
 BLOCKING = f"print({json.dumps(block())!r}, file=open(os.environ['WAKELINE_OUTBOX'], 'a'), flush=True)\n    "
 
@@ -27,10 +32,10 @@ class Machine:
         self.swarm = Swarm.open(Settings(redis_url=server.url))
 
     @contextmanager
-    def run(self, verb, command, timeout=60):
+    def run(self, verb, command, timeout=60, lease=1.5):
         config = self.folder / "wakeline.toml"
         agents = f"[agents.lead]\n[agents.builder]\ncommand = {json.dumps(command)}\ntimeout = {timeout}\n"
-        config.write_text(f"[timing]\nlease = 1.5\nsettle = 0\nretries = [0.05]\n{agents}")
+        config.write_text(f"[timing]\nlease = {lease}\nsettle = 0\nretries = [0.05]\n{agents}")
         env = environment(self.server.url, config=config, home=self.folder / "home", http_port=0)
         with running(WAKELINE, verb, env=env) as process:
             yield psutil.Process(process.pid)
@@ -129,3 +134,62 @@ def test_an_outbox_that_is_sent_again_by_another_host_is_added_once(swarm):
         intake.Upload(swarm.store, [(b"{}", intake.Control())], replies=False, outbox_part="episode-0").send(0)
     keys, redis = swarm.store.keys, swarm.store.redis
     assert redis.xlen(keys.intake) == 1 and redis.ttl(f"{keys.prefix}sent:episode-0") > 86_400
+
+
+def test_no_agent_starts_while_another_thread_is_still_closing_its_last_episode(swarm, monkeypatch):
+    send(swarm, urgent())
+    held = claim(swarm)
+    with EpisodeFolder.of(swarm, Closing(held, Episode(held.started_at, 1, "host"))) as folder:
+        folder.create()
+    begun, order = threading.Event(), []
+    monkeypatch.setattr(closing, "send_outbox", lambda *_: (begun.set(), time.sleep(0.2), order.append("closed")))
+    first = threading.Thread(target=closing.close_abandoned, args=[swarm])
+    first.start()
+    begun.wait()
+    closing.close_abandoned(swarm)
+    assert order == ["closed"]
+    first.join()
+
+
+def test_an_episode_whose_watchdog_dies_is_not_left_unwatched(machine, script, tmp_path):
+    with machine.run("up", script(HELD)) as up:
+        add(machine.swarm, assign())
+        ((pid, _, _),) = started(tmp_path, 1)
+        next(child for child in up.children() if child.pid != pid).kill()
+        assert episodes(machine.swarm)[0].error == "Its watchdog process died." and is_gone(pid)
+
+
+@pytest.mark.parametrize("then", ["exits", "goes on"])
+def test_a_report_through_the_command_line_during_an_outage_arrives_and_in_order(machine, script, tmp_path, then):
+    command = script(f"""{HELD}
+    subprocess.run(["wakeline", "block", "7", "--summary", "No region.", "--need", "Name it."])
+    open("blocked", "w").close()
+    while {then == "goes on"} and not os.path.exists("back"):
+        time.sleep(0.01)
+    if {then == "goes on"}:
+        subprocess.run(["wakeline", "fail", "7", "No answer."], check=True)
+    """)
+    with machine.run("up", command, lease=30):
+        add(machine.swarm, assign())
+        started(tmp_path, 1)
+        machine.server.kill()
+        (tmp_path / "go").touch()
+        until((tmp_path / "blocked").exists)
+        machine.server.start()
+        (tmp_path / "back").touch()
+        assert machine.endings() == ["succeeded"]
+        history = [item.kind for item in Operator(swarm=machine.swarm).task("7").history]
+        assert history == ["assigned", "blocked", *["failed"] * (then == "goes on")]
+
+
+def test_a_recovered_outbox_is_masked_with_the_secrets_that_its_episode_had(machine, script, tmp_path, monkeypatch):
+    command = script("    " + BLOCKING + HELD.strip())
+    with machine.run("worker", command):
+        monkeypatch.setenv("OLD_TOKEN", "the region")
+        with machine.run("trigger", command) as host:
+            add(machine.swarm, assign())
+            started(tmp_path, 1)
+            host.kill()
+        monkeypatch.delenv("OLD_TOKEN")
+        with machine.run("trigger", command):
+            assert until(lambda: pings(machine.swarm, "@operator"))[0]["blocker"]["requestedInput"] == "Name [masked]."

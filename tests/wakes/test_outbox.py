@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 
@@ -25,6 +26,7 @@ def sent(outbox):
         ([[A], [A, B]], [A, B]),
         ([[A], [], [A, B]], [A, B]),
         ([[A], [B], [B, C]], [A, B, C]),
+        ([[A], [B], [A]], [A, B, A]),
         ([[A, A]], [A, A]),
         ([[b'{"body": oops'], [A]], [A]),
         ([[A], [b'{"body": oops']], [A, b'{"body": oops']),
@@ -39,7 +41,9 @@ def test_each_report_arrives_once_however_the_file_was_rewritten(outbox, version
 
 
 def test_further_files_are_sent_in_the_order_of_their_writing(outbox):
-    for number, (name, raw) in enumerate({"outbox.jsonl": A, "outbox-9.jsonl": B, "outbox-10.json": C}.items()):
+    for number, (name, raw) in enumerate(
+        {"outbox.jsonl": A, "outbox-9.jsonl": B, "outbox-10.json": C, "outbox.jsonl.bak": A}.items()
+    ):
         outbox.path.with_name(name).write_bytes(raw)
         os.utime(outbox.path.with_name(name), (number, number))
     assert sent(outbox) == [A, B, C]
@@ -56,3 +60,21 @@ def test_only_a_regular_file_is_read(outbox, tmp_path, make):
     outbox.watch()
     outbox.path.with_name("outbox-2.jsonl").write_bytes(B)
     assert sent(outbox) == [B]
+
+
+def test_an_overwritten_report_keeps_its_place_among_the_other_files(outbox):
+    for number, (name, raw) in enumerate([("outbox-1.json", A), ("outbox.jsonl", B), ("outbox.jsonl", C)]):
+        outbox.path.with_name(name).write_bytes(raw)
+        os.utime(outbox.path.with_name(name), (number, number))
+        outbox.watch()
+    assert sent(outbox) == [A, B, C]
+
+
+def test_a_passing_error_is_not_taken_for_an_empty_outbox(outbox, monkeypatch):
+    def too_many_files(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    outbox.path.write_bytes(A)
+    with monkeypatch.context() as patched, pytest.raises(OSError, match="Too many"):
+        patched.setattr(os, "open", too_many_files)
+        sent(outbox)

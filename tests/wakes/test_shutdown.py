@@ -8,6 +8,8 @@ import pytest
 from tests.processes import WAKELINE, environment, running, until
 from tests.talk import wakeline
 from tests.wakes.watching import HELD, is_gone, started
+from wakeline import Client
+from wakeline.client.swarm import private_url
 
 BLOCK = '["wakeline", "block", "7", "--summary", "No region.", "--need", "Name the region."]'
 SAVES_SLOWLY = """
@@ -72,5 +74,15 @@ def test_work_goes_on_when_the_pipe_that_takes_the_log_closes(up, home, script, 
         assert wakeline(None, "send", "--to", "@builder", "--body", "Mind the CDN.", "--quiet", home=home).out
         (tmp_path / "go").touch()
         until((tmp_path / "phone").exists)
+        process.terminate()
+        assert process.wait(20) == 0
+
+
+def test_work_goes_on_when_nobody_reads_the_log(up, home, script):
+    with up(script(HELD)) as process, Client("@qa", redis_url=private_url(home)) as client:
+        outcomes = {
+            client.send(to="@builder", body="Note.", messageId=f"{number:x>200}").outcome for number in range(600)
+        }
+        assert outcomes == {"delivered"}
         process.terminate()
         assert process.wait(20) == 0

@@ -1,24 +1,54 @@
 """Log set-up, for Wakeline's own commands. As a library it configures nothing."""
 
+import atexit
 import logging
 import os
+import queue
 import sys
+import threading
+import time
 import traceback
 from contextlib import suppress
+from functools import cache
 
 import structlog
 
 from wakeline.text import one_line
 
+_STANDARD_ERROR = 2
+_MOST_WAITING = 10_000
+
 
 class _Logger:
-    """A line that cannot be written is dropped: a closed pipe or a full disk is no reason to stop the work."""
+    """Writes from a thread of its own: a pipe that is closed or not read, or a full disk, must not stop the work."""
+
+    def __init__(self) -> None:
+        self._lines: queue.Queue[str] = queue.Queue(_MOST_WAITING)
+        threading.Thread(target=self._write_lines, daemon=True).start()
+        atexit.register(self._flush)
 
     def write(self, line: str) -> None:
-        with suppress(OSError):
-            os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="backslashreplace"))
+        with suppress(queue.Full):
+            self._lines.put_nowait(line)
 
     debug = info = warning = error = critical = write
+
+    def _write_lines(self) -> None:
+        while True:
+            line = self._lines.get()
+            with suppress(OSError):
+                os.write(_STANDARD_ERROR, f"{line}\n".encode(errors="backslashreplace"))
+            self._lines.task_done()
+
+    def _flush(self) -> None:
+        deadline = time.monotonic() + 1
+        while self._lines.unfinished_tasks and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+
+@cache
+def _logger() -> _Logger:
+    return _Logger()
 
 
 def configure(level: int = logging.INFO) -> None:
@@ -33,7 +63,7 @@ def configure(level: int = logging.INFO) -> None:
             else structlog.processors.JSONRenderer(),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: _Logger(),
+        logger_factory=lambda *_: _logger(),
     )
 
 

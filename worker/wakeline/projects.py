@@ -1,7 +1,7 @@
 """Which project a folder is in, and which private home is that project's.
 
-A *project* is one settings file, known by its path. Each home has a `projects.json` that names the project of each
-swarm in it, so that one project's tasks never reach another's agents.
+A *project* is one settings file, known by its path and its folder. Each home has a `projects.json` that names the
+project of each swarm in it, so that one project's tasks never reach another's agents.
 """
 
 import fcntl
@@ -12,13 +12,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_state_path
 
 from wakeline import defaults
 from wakeline.errors import UsageError
 
+UP_LOCK = "up.lock"
 _OWNERS_FILE = "projects.json"
+_RESERVED = "*"  # in place of a swarm: the project has sent to this home, and is the one that may claim it
+
+
+class Project(NamedTuple):
+    file: Path
+    folder_id: int  # its inode, which tells it from a new folder at the same path
+
+    @property
+    def label(self) -> str:
+        """How people know it: by its folder."""
+        return str(self.file.parent if self.file.name == defaults.CONFIG_FILE else self.file)
+
+    @property
+    def exists(self) -> bool:
+        return project_of(self.file) == self
 
 
 def default_home() -> Path:
@@ -38,31 +55,28 @@ def nearest_file(start: Path) -> Path | None:
     return None
 
 
-def project_of(config: Path | None) -> Path | None:
-    """Return a settings file's path in its one spelling. A stand-in such as /dev/null is no project."""
+def project_of(config: Path | None) -> Project | None:
+    """A stand-in such as /dev/null is no project. A link to a shared file is one of its own."""
     if config is None or not config.is_file():
         return None
-    return config.parent.resolve() / config.name  # a link to a shared file is still a project of its own
+    return Project(config.parent.resolve() / config.name, config.parent.stat().st_ino)
 
 
 def named_by(place: Path) -> Path:
-    """Return the project that a folder or a file stands for, which need not exist any more."""
+    """Return the settings file that a folder or a file stands for, which need not exist any more."""
     place = place.expanduser().absolute()
     if place.suffix != ".toml":
         place /= defaults.CONFIG_FILE
     return place.parent.resolve() / place.name
 
 
-def label(project: Path) -> str:
-    """Return how people know a project: by its folder."""
-    return str(project.parent if project.name == defaults.CONFIG_FILE else project)
-
-
-def owners(home: Path) -> dict[str, Path]:
+def owners(home: Path) -> dict[str, Project]:
     """Return the project of each swarm in a home."""
     path = home / _OWNERS_FILE
     try:
-        return {swarm: Path(project) for swarm, project in json.loads(path.read_bytes()).items()}
+        return {
+            swarm: Project(Path(file), folder_id) for swarm, (file, folder_id) in json.loads(path.read_bytes()).items()
+        }
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, AttributeError, TypeError):
@@ -74,7 +88,7 @@ def homes() -> list[Path]:
     return [default_home(), *sorted(path.parent for path in default_home().glob(f"projects/*/{_OWNERS_FILE}"))]
 
 
-def home_for(project: Path) -> Path:
+def home_for(project: Project) -> Path:
     """Return the project's home; else the default home, if no project has that; else a new one. Nothing is written."""
     owned = {home: owners(home) for home in homes()}
     for home, projects in owned.items():
@@ -83,20 +97,23 @@ def home_for(project: Path) -> Path:
     if not owned[default_home()]:
         return default_home()
 
-    name = re.sub(r"[^\w.-]", "_", project.parent.name, flags=re.ASCII)[:12]  # short, since a socket's path must be
-    digest = sha256(os.fsencode(project)).hexdigest()
+    name = re.sub(r"[^\w.-]", "_", project.file.parent.name, flags=re.ASCII)[
+        :12
+    ]  # short, since a socket's path must be
+    digest = sha256(os.fsencode(project.file)).hexdigest()
     candidates = (default_home() / "projects" / f"{name}-{digest[:length]}" for length in range(6, len(digest)))
     return next(home for home in candidates if home not in owned)  # one that moved from this path may have the first
 
 
-def check(home: Path, swarm: str, project: Path) -> None:
+def check(home: Path, swarm: str, project: Project) -> None:
     """Raise UsageError if that swarm in that home is another project's."""
-    owner = owners(home).get(swarm, project)
-    if owner != project:
+    known = owners(home)
+    owner = known.get(swarm) or known.get(_RESERVED, project)
+    if owner.file != project.file:  # whoever names a home means it, also in a new clone
         raise UsageError(
-            f"Swarm {swarm} in {home} belongs to the project {label(owner)}, not to {label(project)}. "
+            f"Swarm {swarm} in {home} belongs to the project {owner.label}, not to {project.label}. "
             "Take out `home` and WAKELINE_HOME, and this project gets a home of its own. "
-            f"If it is the same project and has moved, run `wakeline home --reclaim {label(owner)}`."
+            f"If it is the same project and has moved, run `wakeline home --reclaim {owner.label}`."
         )
 
 
@@ -115,42 +132,70 @@ def locked(home: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def claim(home: Path, swarm: str, project: Path) -> bool:
+def claim(home: Path, swarm: str, project: Project) -> bool:
     """Make a swarm in a `locked` home the project's. Returns whether the home was new to the project."""
     check(home, swarm, project)
     known = owners(home)
-    if swarm not in known:
+    known.pop(_RESERVED, None)
+    if known.get(swarm) != project:
         _write_owners(home, known | {swarm: project})
     return project not in known.values()
 
 
-def reclaim(former: Path, project: Path, current_home: Path) -> Path:
+def reserve(home: Path, swarm: str, project: Project) -> None:
+    """Keep a home that has no owner for this project. Raises UsageError if another was quicker."""
+    with locked(home):
+        check(home, swarm, project)
+        if not owners(home):
+            _write_owners(home, {_RESERVED: project})
+
+
+def reclaim(former: Path, project: Project, current_home: Path) -> Path:
     """Give `project` the data that it had under the path `former`, and return that home.
 
     If it has been run at its new place meanwhile, that data goes to the former path. So nothing is lost, and doing it
     again undoes it.
     """
     every_home = list(dict.fromkeys([current_home, *homes()]))
-    wanted = next((home for home in every_home if former in owners(home).values()), None)
-    if wanted is None:
-        raise UsageError(f"No home belongs to {label(former)}; `wakeline home --all` lists them.")
-    swap = {former: project, project: former}
+    found = [(home, owner) for home in every_home for owner in owners(home).values() if owner.file == former]
+    found = [(home, owner) for home, owner in found if owner != project]
+    if not found:
+        raise UsageError(f"No other home belongs to {former.parent}; `wakeline home --all` lists them.")
+    wanted, owner = min(found, key=lambda each: each[1].exists)
+    if owner.exists:
+        raise UsageError(f"{owner.label} is still there, so this is a copy. To take its data, first remove {former}.")
+    if _is_up(wanted):
+        raise UsageError(f"`wakeline up` is still running with the settings of {owner.label}; stop it first.")
+
+    swap = {owner: project, project: owner}
     for home in every_home:
         if swap.keys() & set(owners(home).values()):
             with locked(home):
-                _write_owners(home, {swarm: swap.get(owner, owner) for swarm, owner in owners(home).items()})
+                _write_owners(home, {swarm: swap.get(each, each) for swarm, each in owners(home).items()})
     return wanted
 
 
-def vanished() -> list[Path]:
-    """Return the projects that have a home but are no longer where they were."""
-    return list(dict.fromkeys(project for home in homes() for project in owners(home).values() if not project.exists()))
+def reclaim_hints() -> list[str]:
+    """Say, for a few projects that have a home but are no longer where they were, how to get their data."""
+    places = dict.fromkeys(project.label for home in homes() for project in owners(home).values() if not project.exists)
+    return [
+        f"If this project was {place}, `wakeline home --reclaim {place}` brings its data back." for place in places
+    ][:3]
 
 
-def _write_owners(home: Path, projects: dict[str, Path]) -> None:
+def _is_up(home: Path) -> bool:
+    with (home / UP_LOCK).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def _write_owners(home: Path, projects: dict[str, Project]) -> None:
     draft = home / f"{_OWNERS_FILE}.new"
     try:
-        draft.write_text(json.dumps({swarm: str(project) for swarm, project in projects.items()}, indent=2))
+        draft.write_text(json.dumps(projects, default=str, indent=2))
         draft.replace(home / _OWNERS_FILE)
     except OSError as error:
         raise UsageError(f"Cannot write in {home}: {error.strerror}.") from None

@@ -47,6 +47,13 @@ def _swarm_name(text: str) -> str:
     return text
 
 
+def _expanded(key: str, path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"`{key}`: {cite(path.parts[0])} names no user; your own folder is `~/`") from None
+
+
 Address = Annotated[str, AfterValidator(_address)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 SwarmName = Annotated[str, AfterValidator(_swarm_name)]
@@ -96,7 +103,6 @@ class Settings(_Section):
     redis_url: str | None = Field(None, repr=False)
     swarm: SwarmName = defaults.SWARM
     agent: str | None = None
-    episode: str | None = None  # inside an episode, its `episode_mark`
     home: Path = Field(default_factory=projects.default_home)
     operator: Address = OPERATOR
     concurrency: int = Field(defaults.CONCURRENCY, ge=1)
@@ -109,7 +115,7 @@ class Settings(_Section):
     timing: Timing = Field(default_factory=Timing)
 
     @property
-    def project(self) -> Path | None:
+    def project(self) -> projects.Project | None:
         return projects.project_of(self.config)
 
     def policy(self) -> Policy:
@@ -158,9 +164,9 @@ class Settings(_Section):
     @model_validator(mode="after")
     def _resolve_paths(self) -> Self:
         folder = self.config.parent if self.config else Path.cwd()
-        self.home = folder / self.home.expanduser()
-        for agent in self.agents.values():
-            agent.cwd = folder / (agent.cwd or Path()).expanduser()
+        self.home = folder / _expanded("home", self.home)
+        for address, agent in self.agents.items():
+            agent.cwd = folder / _expanded(f"agents.{address.removeprefix('@')}.cwd", agent.cwd or Path())
         return self
 
     @model_validator(mode="after")
@@ -175,11 +181,6 @@ class Settings(_Section):
                     raise ValueError(f"`{key}`: {cite(alias)} is reserved or already in use")
                 taken.add(bare(alias))
         return self
-
-
-def episode_mark(agent: str, episode_id: str) -> str:
-    """Return the value of WAKELINE_EPISODE, which says whose episode a process is part of."""
-    return f"{agent}/{episode_id}"
 
 
 # --- Loading
@@ -200,7 +201,7 @@ def load(config: Path | str | None = None, **flags: Any) -> Settings:
     Raises `UsageError`, which names the first mistake and where it was made.
     """
     named_file = config or os.environ.get("WAKELINE_CONFIG")
-    path = Path(named_file).expanduser().absolute() if named_file else projects.nearest_file(Path.cwd())
+    path = _absolute(named_file) if named_file else projects.nearest_file(Path.cwd())
     values: dict[str, Any] = {}
     if path:
         values = _read_file(path)
@@ -210,7 +211,7 @@ def load(config: Path | str | None = None, **flags: Any) -> Settings:
     for name, override in overrides.items():
         values[name] = override.value
     if "home" in overrides:  # given outside the file, so it is relative to the current folder
-        values["home"] = Path(values["home"]).expanduser().absolute()
+        values["home"] = _absolute(values["home"])
     if (project := projects.project_of(path)) and not values.keys() & {"home", "redis_url"}:
         values["home"] = projects.home_for(project)
 
@@ -223,6 +224,13 @@ def load(config: Path | str | None = None, **flags: Any) -> Settings:
         if location and location[0] in overrides:
             origin = overrides[str(location[0])].origin
         raise UsageError(f"{origin}: {_explain(location, error['type'], error['msg'])}") from None
+
+
+def _absolute(path: Path | str) -> Path:
+    try:
+        return _expanded(str(path), Path(path)).absolute()
+    except ValueError as error:
+        raise UsageError(f"{error}.") from None
 
 
 def _read_file(path: Path) -> dict[str, Any]:

@@ -55,6 +55,9 @@ def tasks(
     if not found.total:
         say("No task matches." if states else "No open task matches; --state all also lists those that have ended.")
         return
+    if not found.tasks:
+        say(f"There is no page {page}: {found.total:,} in all.")
+        return
     rows = []
     for task in found.tasks:
         subject = task.subject or (task.blocker.summary if task.blocker else "")

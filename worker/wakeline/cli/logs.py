@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wakeline.cli import inside_episode
 from wakeline.cli.options import Json, open_operator
 from wakeline.cli.output import age, clock, indented, say, say_json
 from wakeline.errors import UsageError
@@ -26,6 +27,7 @@ def logs(
     if follow and back:
         raise UsageError("--follow starts at the latest episode; leave --back out.")
     operator = open_operator(context)
+    inside_episode.check_reader(agent, operator.swarm)
     if follow:
         parts = operator.logs.follow(agent)
         say(f"Following {agent}. Ctrl-C stops.", error=True)

@@ -13,6 +13,7 @@ import typer
 from wakeline.cli import inside_episode
 from wakeline.cli.output import say
 from wakeline.client.written_times import length_or_time
+from wakeline.episode_mark import own_agent
 from wakeline.errors import UsageError
 from wakeline_contracts.addresses import OPERATOR
 
@@ -58,7 +59,7 @@ def say_default_homes_project(settings: "Settings") -> None:
         return
     owners = projects.owners(settings.home)
     if project := owners.get(settings.swarm) or next(iter(owners.values()), None):
-        say(f"No wakeline.toml is here or above, so this uses the home of {projects.label(project)}.", error=True)
+        say(f"No wakeline.toml is here or above, so this uses the home of {project.label}.", error=True)
 
 
 def open_client(context: typer.Context, sender: str | None, wait: float, default: str | None = OPERATOR) -> "Client":
@@ -66,7 +67,7 @@ def open_client(context: typer.Context, sender: str | None, wait: float, default
     from wakeline.client.agent import Client
 
     swarm = open_swarm(context)
-    if own := inside_episode.agent():
+    if own := own_agent():
         inside_episode.check_speaker(sender, swarm)
         return Client(own, swarm=swarm, wait=wait, vouch=True)  # also for a `from` in a file
     return Client(sender or swarm.settings.agent or default, swarm=swarm, wait=wait)

@@ -69,7 +69,7 @@ def home(
 
     if everything:
         rows = [
-            {"project": projects.label(project), "swarm": swarm, "home": str(each), "exists": project.exists()}
+            {"project": project.label, "swarm": swarm, "home": str(each), "exists": project.exists}
             for each in projects.homes()
             for swarm, project in projects.owners(each).items()
         ]

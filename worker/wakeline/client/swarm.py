@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Self, TypeVar
 from urllib.parse import quote
 
-from wakeline import defaults, projects
+from msgspec.structs import replace
+
+from wakeline import defaults, episode_mark, projects
+from wakeline.client import inside_episode
 from wakeline.disks import full_disk
 from wakeline.errors import NotFound, RedisFull, Unreachable
 from wakeline.rules.inputs import Control
@@ -49,6 +52,7 @@ class Swarm:
         self._before_waiting = before_waiting
         self._policy: Policy | None = None
         self._policy_expires = 0.0
+        self._has_sent = False
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -58,7 +62,7 @@ class Swarm:
             if project := settings.project:
                 projects.check(settings.home, settings.swarm, project)
             store.server.name = f"the private Redis at {socket_path(settings.home)}"
-            store.server.advice = lambda: full_disk(settings.home) or "Start `wakeline up`, or set WAKELINE_REDIS_URL."
+            store.server.advice = lambda: _advice(settings.home)
         return cls(store, settings)
 
     @property
@@ -111,9 +115,28 @@ class Swarm:
         self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float = defaults.PATIENCE
     ) -> list[Reply | None]:
         """Add envelopes to intake exactly once, and wait up to `wait` seconds for their receipts."""
-        if self.settings.episode:  # an agent is speaking, and may be quoting its environment
-            mask = self.settings.mask()
-            envelopes = [(mask.envelope(raw), control) for raw, control in envelopes]
+        self._reserve_home()
+        if inside_episode.is_own_swarm(self.settings):
+            return self._post_from_episode(envelopes, wait, patience)
+        return self._upload(envelopes, wait, patience)
+
+    def _post_from_episode(
+        self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float
+    ) -> list[Reply | None]:
+        mask = inside_episode.mask(self.settings)
+        own = [(mask.envelope(raw), replace(control, episode=True)) for raw, control in envelopes]
+        earlier = [(raw, Control(sender=episode_mark.own_agent(), episode=True)) for raw in inside_episode.kept()]
+        try:
+            replies = self._upload(earlier + own, wait, patience)
+        except Unreachable:
+            if inside_episode.keep_for_host([raw for raw, _ in own]):
+                return [None] * len(own)
+            raise
+        if earlier:
+            inside_episode.forget_kept()
+        return replies[len(earlier) :]
+
+    def _upload(self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float) -> list[Reply | None]:
         upload = Upload(self.store, envelopes, replies=wait > 0)
         unanswered: list[Reply | None] = [None] * len(envelopes)
         forgotten_at = time.monotonic() + SAFE_TO_REPEAT  # after that, Redis would not know a repeat
@@ -126,6 +149,19 @@ class Swarm:
             if upload.taken:  # only the receipts are lost, and an error would make the caller send again
                 return unanswered
             raise
+
+    def _reserve_home(self) -> None:
+        """What a project sends to a home that has no owner yet must not end up with another project's agents."""
+        settings = self.settings
+        if not (self._has_sent or settings.redis_url) and settings.project and socket_path(settings.home).exists():
+            projects.reserve(settings.home, settings.swarm, settings.project)
+        self._has_sent = True
+
+
+def _advice(home: Path) -> str:
+    """Say what to do about a private Redis that does not answer."""
+    advice = full_disk(home) or "Start `wakeline up`, or set WAKELINE_REDIS_URL."
+    return advice if home.exists() else " ".join([advice, *projects.reclaim_hints()])
 
 
 def persist(action: Callable[[], T], patience: float, give_up: Callable[[], bool] = lambda: False) -> T:

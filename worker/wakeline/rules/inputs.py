@@ -41,6 +41,7 @@ class Control(Struct, omit_defaults=True, frozen=True, gc=False):
     outbox: bool = False  # its author has exited, so a broken line must reach the operator
     replay: Replay | None = None
     fingerprint: str | None = None  # of what the caller asked for, where the client has filled in the rest
+    episode: bool = False  # from a running episode, which may finish although a reload has removed its agent
 
 
 Action = Literal[

@@ -7,15 +7,21 @@ from pydantic import BaseModel
 from wakeline.settings import AgentSettings, Settings
 
 FIXED_AT_START = ("redis_url", "swarm", "home", "http_host", "http_port", "http_rate")
-_NOT_SHOWN = ("config", "agents", "timing", "agent", "episode")
+_NOT_SHOWN = ("config", "agents", "timing", "agent")
 
 
 def changes(old: Settings, new: Settings) -> list[str]:
     return [
         *_differences(old, new, skip=_NOT_SHOWN),
+        *_operator_warning(old, new),
         *_agent_changes(old, new),
         *(f"timing.{line}" for line in _differences(old.timing, new.timing)),
     ]
+
+
+def _operator_warning(old: Settings, new: Settings) -> Iterator[str]:
+    if new.operator != old.operator and new.operator in old.agents:
+        yield f"{new.operator}: was an agent, and now has the operator's pings, tasks and powers"
 
 
 def _agent_changes(old: Settings, new: Settings) -> Iterator[str]:

@@ -42,7 +42,8 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
         acl.check_user(swarm.store, swarm.settings.policy().roster)
         health.check_server(swarm.store)
     except Unreachable as error:
-        yield Finding(level="error", text=str(error), fix="Start Redis, or correct WAKELINE_REDIS_URL.")
+        fix = "Start Redis, or correct WAKELINE_REDIS_URL." if swarm.settings.redis_url else ""  # the error says it
+        yield Finding(level="error", text=str(error), fix=fix)
         return
     except UnsafeStore as error:
         cause, _, fix = str(error).rpartition("; ")
@@ -138,7 +139,7 @@ def _triggers(swarm: Swarm) -> Iterator[Finding]:
         fix = "Add `notify`, `webhook` or `command` under [agents.operator] in wakeline.toml."
         yield Finding(level="warning", text="The operator has no trigger here, so a block notifies nobody.", fix=fix)
     for view in Agents(swarm).troubled(_MOST_NAMED):
-        level: Literal["warning", "error"] = "error" if view.error else "warning"
+        level: Literal["warning", "error"] = "error" if view.error and view.standing != "quiet" else "warning"
         text = f"{view.agent}: {view.why} {one_line(view.error)}".strip()
         yield Finding(level=level, text=text, fix=f"See `wakeline explain {view.agent}`, then `wakeline resume`.")
 
@@ -172,7 +173,7 @@ def _orphans(swarm: Swarm) -> Iterator[Finding]:
 
 
 def _unlisted(roster: Roster, agents: Iterable[str]) -> list[str]:
-    return [agent for agent in agents if roster.agent(agent) != agent][:_MOST_NAMED]
+    return [agent for agent in agents if roster.agent(agent) is None][:_MOST_NAMED]
 
 
 def _round_trip(swarm: Swarm, agent: str, timeout: float) -> Finding:

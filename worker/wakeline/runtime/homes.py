@@ -28,8 +28,4 @@ def claim_home(load: Callable[[], Settings]) -> Claimed:
 def _news(settings: Settings) -> list[str]:
     if settings.home == projects.default_home():
         return [f"This project has adopted the default home, {settings.home}, and any data in it."]
-    news = [f"This project has a home of its own: {settings.home}"]
-    for former in projects.vanished()[:3]:
-        place = projects.label(former)
-        news.append(f"If it has moved from {place}, `wakeline home --reclaim {place}` brings its data back.")
-    return news
+    return [f"This project has a home of its own: {settings.home}", *projects.reclaim_hints()]

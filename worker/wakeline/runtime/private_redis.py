@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from wakeline import defaults
+from wakeline import defaults, projects
 from wakeline.client.swarm import private_url, socket_path
 from wakeline.disks import full_disk
 from wakeline.errors import Unreachable, UsageError
@@ -44,7 +44,7 @@ class PrivateServer:
             raise UsageError(f"{self.home} is too long a path for a Unix socket; set WAKELINE_HOME to a shorter one.")
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.home.chmod(0o700)
-        self._owner_lock = self._lock("up.lock")
+        self._owner_lock = self._lock(projects.UP_LOCK)
         if self._owner_lock is None:
             raise UsageError(f"`wakeline up` is already running in {self.home}; stop it, or use `wakeline reload`.")
         self.adopted = not self.ensure_running()

@@ -18,6 +18,7 @@ import structlog
 from wakeline import defaults
 from wakeline.client.swarm import Swarm
 from wakeline.errors import Unreachable, UsageError, WakelineError
+from wakeline.logs import log_bug
 from wakeline.runtime import changes
 from wakeline.runtime.homes import claim_home
 from wakeline.settings import Settings
@@ -30,7 +31,7 @@ log = structlog.get_logger()
 Load = Callable[[], Settings]
 Apply = Callable[[], None]
 
-_LOOK_EVERY = 0.1
+_LOOK_EVERY = 0.2
 
 
 class Part(Protocol):
@@ -93,7 +94,7 @@ class Reloader:
 
     def _note_saved_file(self) -> None:
         try:
-            saved, _ = self._with_fixed_keys(self._load())
+            saved, _ = self._with_fixed_keys(self._read_file())
         except UsageError:
             self._process.reload_is_waiting = True
         else:
@@ -107,7 +108,7 @@ class Reloader:
         process, old = self._process, self._swarm.settings
         process.changes, process.needs_restart, process.error = [], [], None
         try:
-            new, needs_restart = self._with_fixed_keys(self._load())
+            new, needs_restart = self._with_fixed_keys(self._read_file())
             steps = [part.prepare_reload(new) for part in self._parts]
             if new.config != old.config:  # the file is new, as after `make run` and `wakeline init`
                 _check_same_home(needs_restart, new)
@@ -126,6 +127,20 @@ class Reloader:
         process.changes, process.needs_restart = changes.changes(old, new), needs_restart
         process.reload_is_waiting = False
         log.info("reloaded", changes=len(process.changes))
+
+    def _read_file(self) -> Settings:
+        """Raises only UsageError: nothing that an agent can save may end the process."""
+        config = self._swarm.settings.config
+        try:
+            saved = self._load()
+        except UsageError:
+            raise
+        except Exception as error:
+            log_bug(str(config), error)
+            raise UsageError(f"{config} cannot be read: {type(error).__name__}.") from None
+        if config and saved.config != config:
+            raise UsageError(f"{config} is gone, or a nearer wakeline.toml hides it.")
+        return saved
 
     def _with_fixed_keys(self, saved: Settings) -> tuple[Settings, list[str]]:
         """Return the settings with the running values of the keys that need a restart, and those that differ."""

@@ -18,7 +18,7 @@ Service = Callable[[threading.Event], None]  # runs until the event is set
 
 log = structlog.get_logger()
 
-_SIGNAL_CHECK = 0.1
+_SIGNAL_CHECK = 0.25
 
 
 def run_services(services: dict[str, Service], shutdown: Shutdown | None = None) -> None:

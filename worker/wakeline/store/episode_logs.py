@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from wakeline.store import Store
+from wakeline.store.redis import health
 from wakeline.timestamps import Milliseconds
 
 Stream = Literal["prompt", "stdout", "stderr", "notice"]
 """A `notice` is Wakeline's own word about the log."""
 
-MOST_BYTES = 128 * 1024 * 1024
-"""Of all of a swarm's logs together. Past it, those that were written longest ago are deleted."""
-
+_MOST_BYTES = 128 * 1024 * 1024
 _PIECE_OVERHEAD = 24
 _PAGE = 500
 
@@ -26,10 +25,18 @@ class Piece(NamedTuple):
         return len(self.text) + _PIECE_OVERHEAD
 
 
-def append(store: Store, episode_id: str, place: int, pieces: Sequence[Piece], lifetime: Milliseconds) -> None:
+def room(store: Store) -> int:
+    """Return the bytes that all of a swarm's logs may take. Past that, those that were written longest ago go."""
+    limit = int(health.server_facts(store).get("maxmemory", 0))
+    return min(limit // 8, _MOST_BYTES) if limit else _MOST_BYTES
+
+
+def append(
+    store: Store, episode_id: str, place: int, pieces: Sequence[Piece], lifetime: Milliseconds, room: int
+) -> None:
     """Add pieces to a log that has `place` of them already, so that a repeat adds nothing. Raises RedisFull."""
     rows = [value for piece in pieces for value in (piece.stream, piece.text, piece.size)]
-    store.call(store.scripts.command("log", episode_id, place, lifetime, MOST_BYTES, *rows, runs_when_full=False))
+    store.call(store.scripts.command("log", episode_id, place, lifetime, room, *rows, runs_when_full=False))
 
 
 def read(store: Store, episode_id: str, place: int = 0) -> list[Piece]:

@@ -87,7 +87,7 @@ def write(writes: Writes, decision: Decision) -> None:
     keys, effects = writes.keys, decision.effects
     for agent in effects.revived:
         writes.call("HDEL", keys.lease(agent), "given-up")
-        writes.call("LTRIM", keys.episodes(agent), 1, -1)
+        writes.call("LTRIM", keys.episodes(agent), 1, -1)  # no later one was claimed, so it is the newest
     for agent, episode, is_given_up in effects.ended:
         if is_given_up:
             writes.call("HSET", keys.lease(agent), "given-up", 1)

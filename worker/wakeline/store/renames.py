@@ -4,12 +4,13 @@ from wakeline.rules.records import Pacing
 from wakeline.rules.roster import Roster
 from wakeline.rules.state import DECODERS
 from wakeline.rules.succession import Succession
-from wakeline.store import Store, agents, succession
+from wakeline.store import Store, agents, passing
 from wakeline.store import tasks as task_store
 from wakeline.store.redis import health
 from wakeline.store.redis.writes import Writes
 from wakeline_contracts.addresses import canonical
 
+_TRIES = 10  # a worker that beats them all is the active one, and does the same at its own reload
 _LEASE_FORWARDED = 30 * 86_400_000  # longer than any episode
 
 
@@ -27,8 +28,9 @@ def follow(store: Store, roster: Roster) -> None:
     health.set_aside_wrong_types(store)
     in_use = {*agents.pinged(store), *agents.senders(store), *task_store.assignees(store)}
     for old, new in former_names.items():
-        while old in in_use and not _rename(store, old, new):
-            pass
+        for _ in range(_TRIES if old in in_use else 0):
+            if _rename(store, old, new):
+                break
 
 
 def _former_names(roster: Roster) -> dict[str, str]:
@@ -39,12 +41,12 @@ def _former_names(roster: Roster) -> dict[str, str]:
 def _rename(store: Store, old: str, new: str) -> bool:
     """Returns False if another commit came first, and then nothing has changed."""
     keys = store.keys
-    version, _ = succession.version_and_operator(store)
+    version, _ = passing.version_and_operator(store)
     health.set_aside_wrong_types(store, {keys.wake(old): "stream", keys.wake(new): "stream"})
 
     renaming, writes = Succession(old, new, old_stays=False), Writes(store)
-    succession.pass_pings(store, writes, renaming)
-    succession.pass_tasks(store, writes, renaming)
+    passing.pass_pings(store, writes, renaming)
+    passing.pass_tasks(store, writes, renaming)
     _pass_pacing(store, writes, old, new)
     per_agent = (keys.paused, keys.progress, keys.work, keys.words, keys.operator_mail)
     writes.calls("move_field", [(key, old, new) for key in per_agent])
@@ -53,7 +55,7 @@ def _rename(store: Store, old: str, new: str) -> bool:
     writes.calls("SREM", [(key, old) for key in (keys.agents, keys.heard, keys.troubled)])
     writes.calls("SADD", [(key, new) for key in (keys.agents, keys.heard)])
     writes.call("ZADD", keys.wake_by, 0, old, 0, new)
-    return succession.commit(store, writes, version)
+    return passing.commit(store, writes, version)
 
 
 def _pass_pacing(store: Store, writes: Writes, old: str, new: str) -> None:

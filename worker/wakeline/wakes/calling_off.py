@@ -55,8 +55,8 @@ class CallingOff:
                 self.reason = self.check()
 
     def _fate(self, task: Task | None, agent: str) -> str | None:
-        """Say how someone else took the task from the agent during this episode, if anyone did."""
-        if task is None or task.since < self._claim.started_at:
+        """Say how someone else took the task from the agent, if anyone did."""
+        if task is None:
             return None
         if task.assignee == agent:
             is_called_off = task.state in ("canceled", "expired") and task.closed_by != agent
@@ -83,10 +83,10 @@ class CallingOff:
 
 def _sole_business(digest: Digest) -> list[str]:
     """Return the agent's own tasks that it was woken for. None, if it was woken for anything else as well."""
-    task_ids: dict[str, None] = {}
-    for ping in digest.pings:
-        if ping.wake:
-            if not (ping.task and ping.task.assignee == digest.agent):
-                return []
-            task_ids[ping.task.id] = None
-    return list(task_ids)
+    # These kinds are withdrawn when their task is taken away, so an episode that is stopped is not started again.
+    waking = [ping for ping in digest.pings if ping.wake]
+    work = [ping.task for ping in waking if ping.kind in ("assigned", "resumed", "unblocked", "progress")]
+    task_ids = list(dict.fromkeys(task.id for task in work if task and task.assignee == digest.agent))
+    if all(ping.task and ping.task.id in task_ids for ping in waking):
+        return task_ids
+    return []

@@ -2,9 +2,9 @@
 
 import structlog
 
+from wakeline import episode_mark
 from wakeline.client.swarm import Swarm
 from wakeline.rules.inputs import Control
-from wakeline.settings import episode_mark
 from wakeline.store import leases
 from wakeline.store.intake import Upload
 from wakeline.wakes.folder import EpisodeFolder
@@ -18,6 +18,7 @@ def send_outbox(swarm: Swarm, folder: EpisodeFolder) -> None:
     claim, mask = folder.closing.claim, swarm.settings.mask()
     control = Control(sender=claim.agent, outbox=True)  # whatever a line says, it is from this agent
     for number, group in enumerate(folder.outbox.envelopes()):
+        mask.recall(folder.closing.secrets, claim.token, b"\n".join(group))
         envelopes = [(mask.envelope(raw), control) for raw in group]
         Upload(swarm.store, envelopes, replies=False, outbox_part=f"{claim.token}-{number}").send(0)
 
@@ -33,7 +34,7 @@ def close_abandoned(swarm: Swarm) -> None:
     """Close the episodes that dead hosts left on this machine. Raises `Unreachable`, and then they are kept."""
     for folder in EpisodeFolder.abandoned(swarm):
         claim = folder.closing.claim
-        ProcessTree(episode_mark(claim.agent, claim.token)).kill()  # its watchdog may have died with the host
+        ProcessTree(episode_mark.of(claim.agent, claim.token)).kill()  # its watchdog may have died with the host
         try:
             send_outbox(swarm, folder)
         except OSError as error:  # one bad folder must not keep every agent from starting

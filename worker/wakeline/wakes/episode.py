@@ -89,9 +89,9 @@ def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown) 
         digest = _outwait(lambda: select.collect(store, agent, claim.attempt, trigger.digest_chars), shutdown)
 
         host_died = EpisodeResult("failed", f"Its trigger on {socket.gethostname()} died.")
-        with EpisodeFolder.of(swarm, _closing(claim, trigger, digest, host_died)) as folder:
+        with EpisodeFolder.of(swarm, _closing(swarm, claim, trigger, digest, host_died)) as folder:
             result = _deliver(trigger, RunningEpisode(swarm, claim, digest, lease, shutdown, folder, episode_log))
-            folder.note_result(_closing(claim, trigger, digest, result))
+            folder.note_result(_closing(swarm, claim, trigger, digest, result))
 
             # However the command ended: a block written just before a crash must still be heard. And before the
             # finish, so that the worker has handled all that the episode said by the time it judges the result.
@@ -115,12 +115,11 @@ def _deliver(trigger: Trigger, episode: RunningEpisode) -> EpisodeResult:
     return result
 
 
-def _closing(claim: leases.Claim, trigger: Trigger, digest: Digest, result: EpisodeResult) -> Closing:
+def _closing(swarm: Swarm, claim: leases.Claim, trigger: Trigger, digest: Digest, result: EpisodeResult) -> Closing:
     record = episode_record(claim, digest, result, answers_for_tasks=trigger.answers_for_tasks)
-    if result.ending != "succeeded":
-        return Closing(claim, record)
     # By id: a ping that arrived during the episode, or did not fit, stays queued and earns a follow-up.
-    return Closing(claim, record, delivered=[ping.id for ping in digest.pings])
+    delivered = [ping.id for ping in digest.pings] if result.ending == "succeeded" else []
+    return Closing(claim, record, delivered, swarm.settings.mask().fingerprints(claim.token))
 
 
 def _outwait(step: Callable[[], T], shutdown: Shutdown) -> T:

@@ -30,6 +30,7 @@ class EpisodeLog:
         self._ended = threading.Event()
         self._unsent: deque[Piece] = deque()
         self._pieces_sent = 0
+        self._room = 0
         self._start_bytes = 0
         self._end: deque[Piece] = deque()
         self._end_bytes = 0
@@ -78,7 +79,10 @@ class EpisodeLog:
     def _send(self) -> None:
         with self._sending:
             while pieces := [self._unsent[index] for index in range(min(len(self._unsent), _PIECES_AT_ONCE))]:
-                episode_logs.append(self._store, self._episode_id, self._pieces_sent, pieces, self._lifetime)
+                self._room = self._room or episode_logs.room(self._store)
+                episode_logs.append(
+                    self._store, self._episode_id, self._pieces_sent, pieces, self._lifetime, self._room
+                )
                 self._pieces_sent += len(pieces)
                 for _ in pieces:
                     self._unsent.popleft()

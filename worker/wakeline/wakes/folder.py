@@ -11,17 +11,24 @@ So a folder that has a result and no lock is one whose host has died, and any ho
 import fcntl
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 import msgspec
+import structlog
 
 from wakeline.client.swarm import Swarm
+from wakeline.disks import full_disk, temporary_folder
 from wakeline.rules.records import Episode
 from wakeline.store.leases import Claim
 from wakeline.wakes.outbox import Outbox
+
+log = structlog.get_logger()
+
+_LONGEST_TURN = 3.0
 
 
 class Closing(msgspec.Struct):
@@ -30,6 +37,7 @@ class Closing(msgspec.Struct):
     claim: Claim
     record: Episode
     delivered: list[str] = []  # the ids of the pings to acknowledge
+    secrets: dict[str, int] = {}  # the fingerprints of those that the episode could have come by
 
 
 class EpisodeFolder:
@@ -44,24 +52,29 @@ class EpisodeFolder:
 
     @classmethod
     def of(cls, swarm: Swarm, closing: Closing) -> Self:
-        return cls(_root(swarm) / closing.claim.token, closing)
+        claim = closing.claim
+        if claim.agent == swarm.operator and full_disk(swarm.settings.home):  # this episode may be what tells them
+            return cls(temporary_folder() / f"wakeline-{claim.token}", closing)
+        return cls(_root(swarm) / claim.token, closing)
 
     @classmethod
     def abandoned(cls, swarm: Swarm) -> Iterator[Self]:
         """Yield the folders of dead hosts, each locked while it is in hand."""
-        for result in sorted(_root(swarm).glob("*/result.json")):
-            try:
-                lock = _lock(result.parent, fcntl.LOCK_NB)
-            except OSError:  # its host is alive, or has just removed it
-                continue
-            try:
-                closing = msgspec.json.decode(result.read_bytes(), type=Closing)
-            except (OSError, ValueError):  # it was closed just before the lock was taken
-                os.close(lock)
-                continue
-            with cls(result.parent, closing) as folder:
-                folder._lock = lock
-                yield folder
+        results = sorted(_root(swarm).glob("*/result.json"))
+        if not results:
+            return
+        with _turn_to_recover(_root(swarm)):
+            for result in results:
+                try:
+                    lock = _lock(result.parent, fcntl.LOCK_NB)
+                except OSError:  # its host is alive, or has just removed it
+                    continue
+                if closing := _read_result(result):
+                    with cls(result.parent, closing) as folder:
+                        folder._lock = lock
+                        yield folder
+                else:
+                    os.close(lock)
 
     def __enter__(self) -> Self:
         return self
@@ -73,8 +86,7 @@ class EpisodeFolder:
 
     def create(self) -> None:
         """Raises `OSError`."""
-        for folder in (self._path.parents[2], self._path):  # the home, if it is new, and the episode's own
-            folder.mkdir(0o700, parents=True, exist_ok=True)
+        self._path.mkdir(0o700, parents=True)
         self._lock = _lock(self._path)
         self._write_result()
         self.workspace.mkdir()
@@ -98,6 +110,30 @@ class EpisodeFolder:
 
 def _root(swarm: Swarm) -> Path:
     return swarm.settings.home / "episodes" / swarm.identity
+
+
+@contextmanager
+def _turn_to_recover(root: Path) -> Iterator[None]:
+    """A folder that another thread or host is closing would look like a live host's, and its agent be started early."""
+    deadline = time.monotonic() + _LONGEST_TURN  # the other may be frozen
+    with ExitStack() as stack:
+        while time.monotonic() < deadline:
+            with suppress(BlockingIOError):
+                stack.callback(os.close, _lock(root, fcntl.LOCK_NB))
+                break
+            time.sleep(0.002)
+        yield
+
+
+def _read_result(path: Path) -> Closing | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Closing)
+    except OSError:  # it was closed just before the lock was taken
+        return None
+    except ValueError:  # as after a power cut
+        log.error("an episode cannot be recovered; its outbox is kept for `wakeline send`", path=str(path.parent))
+        path.rename(path.with_suffix(".damaged"))
+        return None
 
 
 def _lock(folder: Path, flags: int = 0) -> int:

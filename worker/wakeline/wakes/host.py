@@ -17,7 +17,7 @@ from wakeline.wakes.shutdown import SAVING_TIME, SHORT_GRACE, Shutdown
 
 log = structlog.get_logger()
 
-_TICK = 0.05
+_TICK = 0.2
 _RECOVER_EVERY = 2.0
 _OPERATORS_TIME = 10.0
 
@@ -72,7 +72,7 @@ class Host:
 
     def _recover(self) -> None:
         """An outbox must not wait for its agent's next episode, since the block in it may be why there is none."""
-        with suppress(WakelineError):  # the lanes say that Redis is away
+        with suppress(WakelineError, OSError):  # the lanes meet the same, and say so
             close_abandoned(self._swarm)
 
     def _say_whom_it_awaits(self, said: str | None) -> str | None:

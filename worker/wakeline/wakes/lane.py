@@ -20,7 +20,7 @@ from wakeline.wakes.triggers.base import Trigger
 log = structlog.get_logger()
 
 _RETRY = 0.5
-_STOP_CHECK = 0.1
+_STOP_CHECK = 0.25
 
 
 class Lane:

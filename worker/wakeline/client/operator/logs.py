@@ -6,6 +6,7 @@ from itertools import groupby
 
 from pydantic import Field, NonNegativeInt
 
+from wakeline.client import known_agents
 from wakeline.client.arguments import checked
 from wakeline.client.operator.agents import EpisodeView, episode_view
 from wakeline.client.swarm import Swarm
@@ -47,7 +48,7 @@ class Logs:
         Raises:
             NotFound: The agent has not had so many episodes.
         """
-        agent = self._swarm.address(agent)
+        agent = known_agents.present_or_former(self._swarm, agent)
         episodes = leases.with_running(self._swarm.store, agent, leases.EPISODES_KEPT)
         if not episodes:
             raise NotFound(f"{agent} has had no episode; `wakeline explain {agent}` says why.")
@@ -60,7 +61,7 @@ class Logs:
 
         An episode's last part, and only that, has its `endedAt`.
         """
-        agent = self._swarm.address(agent)
+        agent = known_agents.present_or_former(self._swarm, agent)
         # Not itself a generator, so that the starting point is fixed now and not at the first `next`.
         latest = leases.with_running(self._swarm.store, agent, 1)
         return self._parts(agent, since=latest[0].started_at if latest else 0)
@@ -68,7 +69,7 @@ class Logs:
     def _parts(self, agent: str, since: int) -> Iterator[EpisodeLog]:
         store, place = self._swarm.store, 0
         while True:
-            recent = leases.with_running(store, self._swarm.address(agent), _RECENT)
+            recent = leases.with_running(store, self._swarm.spelling(agent) or agent, _RECENT)
             episode = next((each for each in reversed(recent) if each.started_at >= since), None)
             # The log is read after the episode, so one that has ended is whole.
             pieces = episode_logs.read(store, episode.id, place) if episode else []

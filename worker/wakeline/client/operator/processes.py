@@ -60,7 +60,10 @@ class Processes:
         store = self._swarm.store
         before = {process.id: process.request for process in processes.living(store)}
         if not before:
-            raise NotFound("Nothing is running that could reload; `wakeline up` starts with the file as it is.")
+            raise NotFound(
+                "Nothing is running in this swarm; `wakeline up` starts with the file as it is. "
+                "If you changed `swarm`, `home` or `redis_url`, restart it."
+            )
         processes.request_reload(store)
 
         deadline = time.monotonic() + wait

@@ -68,7 +68,8 @@ def parse(entry: Entry, roster: Roster, *, is_reply: bool = False) -> Parsed:
             if why := _filter_idle(document, message, roster, overruled=overruled):
                 return Noise(entry, submission, message, why)
         _read_content(document, message)
-        checks.check_sender(document["from"], roster)
+        if not (control.sender and (control.episode or control.outbox) and message.sender):
+            checks.check_sender(document["from"], roster)
         recipients.read(document, message, roster)
         _read_urgency(document, message, roster)
         if message.report and message.report.state == "working":

@@ -90,7 +90,8 @@ end
 -- The host of a running episode knows only the old name, so it is left a forwarding address.
 function special.move_lease(old, new, milliseconds)
   local lease = PREFIX .. 'lease:' .. old
-  if type_of(lease) ~= 'hash' or is_leased(new) then return end
+  if type_of(lease) ~= 'hash' then return end
+  if is_leased(new) then return surely('DEL', lease) end -- two agents have become one, which has one episode
   surely('SET', PREFIX .. 'lease-moved:' .. (surely('HGET', lease, 'token') or ''), new, 'PX', milliseconds)
   surely('RENAME', lease, PREFIX .. 'lease:' .. new)
 end

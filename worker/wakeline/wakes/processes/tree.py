@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import psutil
 
-MARK_VARIABLE = "WAKELINE_EPISODE"
+from wakeline import episode_mark
 
 
 class ProcessTree:
@@ -69,7 +69,7 @@ class ProcessTree:
     def _belongs(self, process: psutil.Process) -> bool:
         if process.pid in self.groups or os.getpgid(process.pid) in self.groups or process in self._members:
             return True
-        return process.environ().get(MARK_VARIABLE) == self._mark
+        return process.environ().get(episode_mark.VARIABLE) == self._mark
 
 
 def _send(number: signal.Signals, processes: Iterable[psutil.Process]) -> bool:

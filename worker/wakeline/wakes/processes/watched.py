@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
+from wakeline import episode_mark
 from wakeline.wakes.lease import LeaseRenewer
-from wakeline.wakes.processes.tree import MARK_VARIABLE, ProcessTree
+from wakeline.wakes.processes.tree import ProcessTree
 
 # Without `site` it starts sooner. It is given this process's module path instead.
 _WATCHDOG = [sys.executable, "-P", "-S", "-m", "wakeline.wakes.processes.watchdog"]
@@ -44,6 +45,10 @@ class WatchedCommand:
         if self._process:
             self._process.wait()
 
+    @property
+    def is_watched(self) -> bool:
+        return self._watchdog.poll() is None
+
     def start(
         self, command: list[str], cwd: Path | None, env: dict[str, str], stdin: IO[bytes]
     ) -> subprocess.Popen[bytes]:
@@ -51,7 +56,7 @@ class WatchedCommand:
         self._process = subprocess.Popen(
             command,
             cwd=cwd,
-            env=env | {MARK_VARIABLE: self._mark},
+            env=env | {episode_mark.VARIABLE: self._mark},
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

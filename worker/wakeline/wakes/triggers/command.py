@@ -10,12 +10,12 @@ from time import monotonic, sleep
 
 from pydantic import Field
 
-from wakeline import defaults
+from wakeline import defaults, episode_mark
 from wakeline.client.swarm import redis_url
 from wakeline.digests import select
 from wakeline.disks import full_disk, temporary_folder
 from wakeline.masking import is_secret_name
-from wakeline.settings import AgentSettings, episode_mark
+from wakeline.settings import AgentSettings
 from wakeline.timestamps import ms, span
 from wakeline.wakes.calling_off import CallingOff
 from wakeline.wakes.processes.watched import WatchedCommand
@@ -79,7 +79,7 @@ class CommandTrigger:
     def _run_command(self, episode: RunningEpisode) -> EpisodeResult:
         workspace, claim, mask = episode.folder.workspace, episode.claim, episode.swarm.settings.mask()
         arguments = [word.replace(_FOLDER_PLACEHOLDER, str(workspace)) for word in self._settings.command]
-        with WatchedCommand(episode_mark(claim.agent, claim.token), episode.lease) as command:
+        with WatchedCommand(episode_mark.of(claim.agent, claim.token), episode.lease) as command:
             try:
                 with (workspace / _PROMPT_FILE).open("rb") as stdin:
                     process = command.start(arguments, self._settings.cwd, self._environment(episode), stdin)
@@ -88,7 +88,7 @@ class CommandTrigger:
             assert process.stdout and process.stderr
             stdout = Output("stdout", process.stdout, mask, episode.log)
             stderr = Output("stderr", process.stderr, mask, episode.log)
-            interruption = self._supervise(episode, process)
+            interruption = self._supervise(episode, command, process)
             if interruption:
                 _let_it_save(episode, command)
 
@@ -98,7 +98,9 @@ class CommandTrigger:
         output = last_words(stdout, stderr, succeeded=result.ending == "succeeded")
         return replace(result, exit_code=process.returncode, output=output)
 
-    def _supervise(self, episode: RunningEpisode, process: subprocess.Popen[bytes]) -> EpisodeResult | None:
+    def _supervise(
+        self, episode: RunningEpisode, command: WatchedCommand, process: subprocess.Popen[bytes]
+    ) -> EpisodeResult | None:
         """Wait until the command exits. If it must be stopped first, return the result that says why."""
         timeout, has_run, checked_at = self._settings.timeout, 0.0, monotonic()
         with CallingOff(episode.swarm, episode.claim, episode.digest) as calling_off:
@@ -106,6 +108,8 @@ class CommandTrigger:
                 episode.folder.outbox.watch()
                 if episode.lease.lost:
                     return EpisodeResult("failed", "Its lease ran out, and a later episode has started.")
+                if not command.is_watched:  # nothing would suspend it, or let it go on
+                    return EpisodeResult("failed", "Its watchdog process died.")
                 if request := episode.stop_request or calling_off.reason:
                     return EpisodeResult("stopped", request)
                 if not episode.lease.in_doubt:  # otherwise it is suspended
@@ -140,7 +144,9 @@ class CommandTrigger:
             "WAKELINE_SWARM": episode.swarm.store.keys.swarm,
             "WAKELINE_REDIS_URL": redis_url(settings),
             "WAKELINE_HOME": str(settings.home),
+            "WAKELINE_CWD": str(self._settings.cwd or Path.cwd()),
             "WAKELINE_CONFIG": os.devnull,  # those above are all that it needs, wherever it runs
+            "WAKELINE_HOST_CONFIG": str(settings.config or os.devnull),  # only to know which secrets to mask
             "WAKELINE_DIGEST": str(episode.folder.workspace / _DIGEST_FILE),
             "WAKELINE_OUTBOX": str(episode.folder.outbox.path),
         }

@@ -1,5 +1,6 @@
 """Reads what a command prints."""
 
+import re
 import threading
 from typing import IO
 
@@ -10,6 +11,7 @@ from wakeline.wakes.episode_log import EpisodeLog
 
 _END_CHARS = 4_000
 _LONGEST_HELD = 128 * 1024  # of a line that has not ended
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # it may stand in the middle of a secret
 
 
 class Output:
@@ -50,7 +52,7 @@ class Output:
 
     def _pass_on(self, text: str) -> None:
         if text:
-            text = self._mask.text(text).encode(errors="replace").decode()
+            text = self._mask.text(_COLOUR.sub("", text)).encode(errors="replace").decode()
             self._log.write(self._stream, text)
             self._end = (self._end + text)[-_END_CHARS:]
 
