@@ -1,8 +1,9 @@
-from importlib.resources import files
+import re
 
 import pytest
 
 from wakeline import UsageError, settings
+from wakeline.cli.first_settings import text_for
 
 
 @pytest.fixture
@@ -26,6 +27,8 @@ def load(tmp_path):
         ("[agents.a]\n[agents.b]\naliases = ['@A']", "`agents.b.aliases`"),
         ("[timing]\nreminders = [-1]", "`timing.reminders.0`"),
         ("[agents.a]\ncwd = '~projects/shop'", "`agents.a.cwd`: '~projects' names no user"),
+        ("[agents.a]\ncommand = ['x']\nmax_cost_per_day = 5", "`max_cost_per_day` works only with `acp`"),
+        ("[agents.operator]\nacp = ['x']", "the operator cannot have `acp`"),
         ("swarm = 'a-b'", "`swarm`"),
         ("operator = ", "line 1"),
     ],
@@ -47,8 +50,7 @@ def test_folders_are_relative_to_the_file(load, tmp_path):
 
 
 def test_every_example_in_the_template_is_valid(load):
-    lines = files("wakeline.cli").joinpath("template.toml").read_text().splitlines()
-    text = "\n".join(
-        line[2:] if line.startswith("# [") or (" = " in line[:24] and line[0] == "#") else line for line in lines
-    )
-    assert list(load(text).triggers()) == ["@operator", "@builder", "@reviewer", "@writer", "@researcher"]
+    lines = text_for([]).splitlines()
+    text = "\n".join(line[2:] if re.match(r"# (\[|\w+ = )", line) else line for line in lines)
+    expected = ["operator", "builder", "reviewer", "writer", "claude", "codex", "gemini", "researcher"]
+    assert list(load(text).triggers()) == [f"@{name}" for name in expected]

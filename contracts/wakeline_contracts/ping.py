@@ -24,6 +24,7 @@ Kind = Literal[
     "unblocked",
     "deadlock",
     "stalled",
+    "approval",
 ]
 
 

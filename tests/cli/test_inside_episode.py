@@ -19,6 +19,8 @@ def inside(live, *arguments, agent="@builder", **more):
         "reload",
         "console",
         "resume",
+        "allow ap-1",
+        "deny ap-1",
         "pause @qa",
         "token create @operator",
         "dead discard --all --yes",

@@ -20,11 +20,11 @@ def test_the_outbox_is_sent_as_the_agent_and_a_broken_line_reaches_the_operator(
     until(lambda: kinds(live, "@builder") == ["(blocked)", "refused"])
 
 
-def test_a_command_that_says_nothing_of_its_task_is_reported_with_its_last_words(hosted):
-    live = hosted(builder={"command": ["echo", "Which region?"]})
+def test_a_command_that_says_nothing_of_its_task_asks_with_the_last_words_on_its_standard_output(hosted):
+    live = hosted(builder={"command": ["sh", "-c", "echo Which region?; echo A banner. >&2"]})
     add(live, assign())
     (told,) = until(lambda: pings(live, "@operator"))
-    assert (told["kind"], told["task"]["id"], told["body"]) == ("stalled", "7", "Which region?")
+    assert (told["kind"], told["task"]["id"], told["blocker"]["requestedInput"]) == ("blocked", "7", "Which region?")
 
 
 def test_the_prompt_of_a_second_try_gives_the_attempt(hosted, script, tmp_path):

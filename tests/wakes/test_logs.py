@@ -69,7 +69,7 @@ def test_logs_are_deleted_oldest_first_when_they_outgrow_their_room_or_their_tim
     assert swarm.store.redis.hgetall(swarm.store.keys.log_sizes) == {b"e": b"1024", b"*": b"1024"}
 
 
-def test_secrets_reach_neither_the_log_nor_another_agent_nor_the_operator(hosted, script, monkeypatch):
+def test_secrets_reach_neither_the_log_nor_the_episodes_record_nor_another_agent(hosted, script, monkeypatch):
     monkeypatch.setenv("HOSTS_API_KEY", "sk-from-the-host")
     monkeypatch.setenv("PHONE", "json://127.0.0.1:9/s3cret-topic")
     command = script("""
@@ -84,9 +84,9 @@ def test_secrets_reach_neither_the_log_nor_another_agent_nor_the_operator(hosted
     live = hosted(builder=builder, qa={"notify": ["json://127.0.0.1:9/s3cret-topic"]})
     add(live, assign(), assign("8"))
     printed = "[masked] postgres://app:[masked]@db None"
-    assert until(lambda: pings(live, "@operator"))[0]["body"] == printed
+    assert episodes(live)[0].output == printed
     assert Operator(swarm=live).logs.read("builder").text("stdout") == f"{printed}\n"
-    assert [ping["body"] for ping in pings(live, "@lead")] == ["Used [masked].", "Use [masked].", printed]
+    assert [ping["body"] for ping in pings(live, "@lead")] == ["Used [masked].", "Use [masked]."]
 
 
 def test_logs_take_only_an_eighth_of_a_small_redis(own_server):

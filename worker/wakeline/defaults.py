@@ -33,6 +33,8 @@ COMMAND_TIMEOUT = HOUR
 WEBHOOK_TIMEOUT = 30
 NOTIFY_TIMEOUT = MINUTE
 EPISODES_PER_DAY = 200
+APPROVAL_WAIT = 10 * MINUTE
+"""How long an episode stays alive for an approval. The approval itself stays open."""
 
 # --- When the operator is told
 
@@ -75,6 +77,8 @@ REST = HOUR
 KEEP_RECEIPTS = 7 * DAY
 """Also how long a duplicate is recognised."""
 KEEP_SPAM = 7 * DAY
+KEEP_CONVERSATION = HOUR
+"""For an agent with no open task, from its last episode."""
 KEEP_LOGS = 7 * DAY
 KEEP_TASKS = 30 * DAY
 """From when a task ends."""

@@ -14,12 +14,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from wakeline import defaults, projects
 from wakeline.errors import UsageError
 from wakeline.masking import Mask
-from wakeline.rules.policy import Policy, Seconds, Timing
+from wakeline.rules.policy import Budget, Policy, Seconds, Timing
 from wakeline.rules.roster import Roster
 from wakeline.text import cite, one_line
 from wakeline_contracts.addresses import ME, OPERATOR, WORKER, bare, canonical, is_broadcast
 
-TRIGGER_KINDS = ("command", "webhook", "notify")
+TRIGGER_KINDS = ("acp", "command", "webhook", "notify")
 """The keys that give an agent a trigger. `wakes.triggers.TRIGGERS` has a row for each."""
 
 _NOT_IN_ENVIRONMENT = ("agents", "timing", "config")
@@ -71,6 +71,8 @@ class AgentSettings(_Section):
     """One `[agents.NAME]` section, as written. Each kind of trigger takes its own keys from it."""
 
     aliases: list[str] = []
+    acp: list[str] | None = Field(None, repr=False, min_length=1)
+    mode: str | None = None
     command: list[str] | None = Field(None, repr=False, min_length=1)
     webhook: WebAddress | None = Field(None, repr=False)
     webhook_secret: str | None = Field(None, repr=False, pattern=r"^whsec_[A-Za-z0-9+/]{16,}={0,2}$")
@@ -79,6 +81,8 @@ class AgentSettings(_Section):
     env: dict[str, str] = Field({}, repr=False)
     timeout: Seconds | None = None  # its default depends on the kind of trigger
     max_episodes_per_day: int = Field(defaults.EPISODES_PER_DAY, ge=1)
+    max_tokens_per_day: int | None = Field(None, ge=1)
+    max_cost_per_day: float | None = Field(None, gt=0, allow_inf_nan=False)
 
     @property
     def trigger_kind(self) -> str | None:
@@ -93,6 +97,9 @@ class AgentSettings(_Section):
         if len(self._kinds_given()) > 1:
             *others, last = (f"`{kind}`" for kind in TRIGGER_KINDS)
             raise ValueError(f"give only one of {', '.join(others)} and {last}")
+        for key in ("mode", "max_tokens_per_day", "max_cost_per_day"):
+            if getattr(self, key) is not None and self.trigger_kind not in ("acp", None):
+                raise ValueError(f"`{key}` works only with `acp`")
         return self
 
 
@@ -123,7 +130,14 @@ class Settings(_Section):
         aliases = {alias: address for address, agent in self.agents.items() for alias in agent.aliases}
         daily_limits = {address: agent.max_episodes_per_day for address, agent in self.agents.items()}
         operators_trigger = self.agents.get(self.operator, AgentSettings()).trigger_kind
-        return Policy(Roster(self.operator, self.agents, aliases), self.timing, daily_limits, operators_trigger)
+        budgets = {
+            address: Budget(agent.max_tokens_per_day, agent.max_cost_per_day)
+            for address, agent in self.agents.items()
+            if agent.max_tokens_per_day or agent.max_cost_per_day
+        }
+        return Policy(
+            Roster(self.operator, self.agents, aliases), self.timing, daily_limits, operators_trigger, budgets
+        )
 
     def triggers(self) -> dict[str, AgentSettings]:
         """Return the agents that have a trigger, by address."""
@@ -155,6 +169,8 @@ class Settings(_Section):
                 raise ValueError(f"`agents.{one_line(name)}`: {error}") from None
             if address == OPERATOR:  # [agents.operator] is for whoever has that role
                 address = self.operator
+            if address == self.operator and agent.acp:
+                raise ValueError(f"`agents.{name}`: the operator cannot have `acp`, since it settles the approvals")
             if address in by_address:
                 raise ValueError(f"`agents.{name}` lists {address} a second time")
             by_address[address] = agent

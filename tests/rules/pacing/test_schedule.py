@@ -219,7 +219,12 @@ def test_a_pause_keeps_pings_ends_by_itself_and_spares_the_operator(swarm):
 def test_an_episode_that_says_nothing_of_its_task_is_reported_with_its_output(swarm):
     send(swarm, assign() | {"priority": "high"}, assign("8"))
     swarm.advance(milliseconds=5)
-    episode(swarm, says=[move("@builder", "working", task={"id": 8})], tasks_given=["7", "8"], output="Which region?")
+    episode(
+        swarm,
+        says=[move("@builder", "working", task={"id": 8}, body="Half way.")],
+        tasks_given=["7", "8"],
+        output="Which region?",
+    )
     assert [(ping["task"]["id"], ping["body"]) for ping in pings(swarm, "@operator")] == [("7", "Which region?")]
     assert kinds(swarm, "@lead") == ["(stalled)"]
 

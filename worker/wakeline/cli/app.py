@@ -8,7 +8,21 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup, TyperOption
 
-from wakeline.cli import dead, explain, inside_episode, listings, logs, look, project, run, send, speak, steer, token
+from wakeline.cli import (
+    approve,
+    dead,
+    explain,
+    inside_episode,
+    listings,
+    logs,
+    look,
+    project,
+    run,
+    send,
+    speak,
+    steer,
+    token,
+)
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Run": [run.up, run.demo, project.init, project.home, run.console, run.worker, run.trigger, run.serve, run.mcp],
@@ -34,7 +48,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         logs.logs,
         look.doctor,
     ],
-    "Steer": [steer.pause, steer.resume, project.reload],
+    "Steer": [approve.allow, approve.deny, steer.pause, steer.resume, project.reload],
 }
 _EXITS = "Exit codes: 0 done, 1 refused or not found, 2 wrong usage, 3 Redis unreachable, 4 queued with no answer."
 _SHARED_OPTIONS = ("config", "redis_url", "swarm")

@@ -111,7 +111,7 @@ def _say_receipts(receipts: list["Receipt"], as_json: bool) -> None:
 
 
 def _say_task(found: "TaskExplanation", as_json: bool) -> None:
-    from wakeline.digests.prompt import how_to_answer
+    from wakeline.digests.steps import how_to_answer
 
     if as_json:
         say_json(found)
@@ -120,7 +120,12 @@ def _say_task(found: "TaskExplanation", as_json: bool) -> None:
     say(f"Task {one_line(task.id)} is {task.state} since {clock(task.since)}. {found.why}", bold=True)
     if task.blocker:
         say(indented(one_line(task.blocker.requested_input or task.blocker.summary), "    > "))
-        say(indented(how_to_answer(task.id, task.block_id, task.blocker, len(task.earlier))), colour="cyan")
+        say(
+            indented(
+                how_to_answer(task.id, task.block_id, task.blocker, len(task.earlier), is_last_words=task.last_words)
+            ),
+            colour="cyan",
+        )
     say(f"Its assignee {assignee.agent} is {assignee.standing}. {assignee.why}")
 
 
@@ -130,10 +135,14 @@ def _say_agent(agent: "AgentView", as_json: bool) -> None:
         return
     say(f"{agent.agent} is {agent.standing}. {agent.why}", bold=True)
     say(f"Pending pings: {agent.pending:,}. Episodes today: {agent.episodes_today}.")
+    if agent.spent:
+        say(f"Spent today: {agent.spent_today or 'nothing'}. In all: {agent.spent}.")
     for episode in agent.episodes:
         took = age(episode.started_at, episode.ended_at or episode.started_at)
         code = "" if episode.exit_code is None else f", exit code {episode.exit_code}"
         facts = f"attempt {episode.attempt}, pings {episode.pings}, {took} on {episode.host}{code}"
+        if episode.spent:
+            facts += f", {episode.spent}"
         say(f"\n{clock(episode.started_at)}  {episode.ending}: {facts}. {episode.error}".rstrip())
         if episode.output:
             say(indented(episode.output[-_OUTPUT_CHARS:], "    > "))

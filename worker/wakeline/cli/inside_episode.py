@@ -30,6 +30,8 @@ def check_swarm(command: str, swarm: "Swarm") -> None:
     own = own_agent()
     if own is None:
         return
+    if "WAKELINE_REDIS_URL" not in os.environ:
+        raise UsageError(f"In this episode of {own}, use the tools of the `wakeline` server in place of the command.")
     if not is_own_swarm(swarm.settings):
         refuse("Another swarm")
     if command in _FOR_THE_OPERATORS_PROGRAM and not swarm.is_operator(own):

@@ -76,10 +76,10 @@ def agents(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: J
     if as_json:
         say_json(found)
         return
-    rows = [
-        (agent.agent, agent.standing, _open_tasks(agent), f"{agent.pending:,}", agent.episodes_today, agent.why)
-        for agent in found.agents
-    ]
+    rows = []
+    for agent in found.agents:
+        today = f"{agent.episodes_today} ({agent.spent_today})" if agent.spent_today else agent.episodes_today
+        rows.append((agent.agent, agent.standing, _open_tasks(agent), f"{agent.pending:,}", today, agent.why))
     table(("AGENT", "STATE", "OPEN TASKS", "PINGS", "EPISODES TODAY", "WHY"), rows)
     say(f"\n{_total(found.total, page, limit)} `wakeline explain AGENT` shows one.")
 

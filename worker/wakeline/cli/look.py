@@ -14,6 +14,7 @@ from wakeline.text import clip, one_line
 from wakeline.timestamps import span
 
 if TYPE_CHECKING:
+    from wakeline.client.operator.approvals import ApprovalView
     from wakeline.client.operator.stats import Status
     from wakeline.client.operator.tasks import DistressView
     from wakeline.client.views import HistoryItem, TaskView
@@ -63,14 +64,19 @@ def blocked(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: 
     if as_json:
         say_json(found)
         return
+    for approval in found.approvals:
+        _say_approval(approval, found.now)
     for waiting in found.tasks:
         _say_waiting(waiting, found.now)
     for distress in found.distress:
         _say_distress(distress, found.now)
     totals = f"{found.total_tasks:,} waiting, {found.total_distress:,} refused."
-    if not (found.total_tasks or found.total_distress):
+    if found.total_approvals:
+        totals = f"{found.total_approvals:,} to approve, {totals}"
+    most = max(found.total_tasks, found.total_distress, found.total_approvals)
+    if not most:
         say("Nothing is blocked.")
-    elif max(found.total_tasks, found.total_distress) > page * limit:
+    elif most > page * limit:
         say(f"{totals} See more with --page {page + 1}.")
     else:
         say(totals)
@@ -90,6 +96,8 @@ def task(context: typer.Context, task_id: TaskId, limit: Limit = defaults.HISTOR
     say(f"assignee {found.assignee}, originator {found.originator}, asked {', '.join(found.asked) or 'nobody'}")
     if found.expires_at:
         say(f"deadline {clock(found.expires_at)}")
+    if found.spent:
+        say(f"spent {found.spent}")
     for index, item in enumerate(found.history):
         if index == 1 and found.omitted:
             say(f"\n… {found.omitted:,} more; raise --limit to see them")
@@ -138,7 +146,7 @@ def doctor(
 
 
 def _say_waiting(task: "TaskView", now: datetime) -> None:
-    from wakeline.digests.prompt import how_to_answer
+    from wakeline.digests.steps import how_to_answer
 
     head = f"{one_line(task.id)}  {task.state} for {age(task.since, now)}  {task.assignee}"
     if task.asked:
@@ -149,11 +157,27 @@ def _say_waiting(task: "TaskView", now: datetime) -> None:
     for question in task.earlier:
         say(f"    An earlier question from {question.origin}, still open:")
         _say_blocker(question.blocker, _EXCERPT_CHARS, is_earlier=True)
-    say(indented(how_to_answer(task.id, task.block_id, task.blocker, len(task.earlier))) + "\n", colour="cyan")
+    say(
+        indented(how_to_answer(task.id, task.block_id, task.blocker, len(task.earlier), is_last_words=task.last_words))
+        + "\n",
+        colour="cyan",
+    )
+
+
+def _say_approval(approval: "ApprovalView", now: datetime) -> None:
+    from wakeline.digests.steps import how_to_settle
+
+    head = f"{approval.id}  approval, asked {age(approval.at, now)} ago  {approval.agent}"
+    if approval.task_ids:
+        head += f", task {one_line(', '.join(approval.task_ids))}"
+    say(head, bold=True)
+    say(f"    In {one_line(approval.folder, 1_000)}")
+    say(indented(approval.text, "    > "))  # whole, since nobody can approve what they cannot see
+    say(indented(how_to_settle(approval.id)) + "\n", colour="cyan")
 
 
 def _say_distress(distress: "DistressView", now: datetime) -> None:
-    from wakeline.digests.prompt import answer_command
+    from wakeline.digests.steps import answer_command
 
     letter_id, sender = distress.dead_letter_id, distress.sender or "unknown sender"
     head = f"{letter_id}  refused ({distress.reason}) {age(distress.at, now)} ago  {sender}"
@@ -213,6 +237,7 @@ def _status_rows(found: "Status") -> dict[str, str]:
         "backlog": backlog,
         "messages": _counted(found.outcomes),
         "tasks": _counted(found.tasks),
+        "approvals": f"{found.approvals:,} open" if found.approvals else "",
         "pings": pings,
         "episodes": _counted(found.episodes),
         "dead letters": f"{found.dead_faults:,} faults ({found.distress:,} distress), {found.dead_spam:,} spam",

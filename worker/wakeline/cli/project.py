@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wakeline import defaults
-from wakeline.cli import exits
+from wakeline.cli import exits, first_settings
 from wakeline.cli.options import Json, load_settings, open_operator
 from wakeline.cli.output import indented, say, say_json, table
 from wakeline.errors import UsageError
@@ -19,19 +19,24 @@ if TYPE_CHECKING:
 def init(
     context: typer.Context, force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False
 ) -> None:
-    """Write a commented wakeline.toml, with presets for Claude Code, Codex and Gemini CLI.
+    """Write a wakeline.toml, with an entry for each of Claude Code, Codex and Gemini CLI that is installed.
 
     Example: `wakeline init`
     """
     path = Path(context.obj["config"] or os.environ.get("WAKELINE_CONFIG") or defaults.CONFIG_FILE)
     if path.exists() and not force:
         raise UsageError(f"{path} already exists; --force replaces it.")
+    found = first_settings.installed_agents()
     try:
         path.touch(0o600)  # it will hold webhook URLs
-        path.write_bytes(Path(__file__).with_name("template.toml").read_bytes())
+        path.write_text(first_settings.text_for(found), encoding="utf-8")
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
-    say(f"Wrote {path}. List your agents in it, then run `wakeline up`, or `wakeline reload` if it is up.")
+    say(f"Wrote {path}." if found else f"Wrote {path}. It found no coding agent, so list yours in it.")
+    for each in found:
+        adapter = "" if each.has_adapter else f". Its adapter is missing: {each.agent.install_line}"
+        say(f"  @{each.name} is {each.agent.name}{adapter}")
+    say("Run `wakeline up`, or `wakeline reload` if it is up. Then `wakeline doctor` tries each agent.")
 
 
 def reload(context: typer.Context, as_json: Json = False) -> None:

@@ -35,12 +35,22 @@ def pause(
         say(f"Paused {agent or 'every agent'} until {until or '`wakeline resume`'}.")
 
 
-def resume(context: typer.Context, agent: Agent = None, as_json: Json = False) -> None:
+def resume(
+    context: typer.Context,
+    agent: Agent = None,
+    afresh: Annotated[bool, typer.Option("--afresh", help="Also end an ACP agent's conversation.")] = False,
+    as_json: Json = False,
+) -> None:
     """Wake an agent again, or all of them: lifts a pause, a hold or a slowing down.
 
     Example: `wakeline resume @builder`
     """
-    still_paused = open_operator(context).agents.resume(agent)
+    agents = open_operator(context).agents
+    if afresh:
+        if agent is None:
+            raise UsageError("--afresh is for one agent; name it.")
+        agents.forget_conversation(agent)
+    still_paused = agents.resume(agent)
     if as_json:
         say_json({"resumed": agent or "*", "stillPaused": still_paused})
     elif still_paused:

@@ -4,7 +4,7 @@ from typing import Any
 
 from wakeline.client import tasks
 from wakeline.errors import NotFound, Refused, Settled, UsageError
-from wakeline.rules.records import Task
+from wakeline.rules.records import APPROVAL_PREFIX, Task
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.tasks import answers, questions
 from wakeline.store import Store, dead_letters, queues
@@ -23,6 +23,8 @@ def envelope(store: Store, name: str | int, body: str, block_id: str | None, opt
         return reply
     if task is None and queues.is_entry_id(str(name)) and dead_letters.letters(store, [str(name)], longest=0):
         raise Settled(f"The refused message {name} no longer waits for an answer. Your answer was not sent.")
+    if task is None and str(name).startswith(APPROVAL_PREFIX):
+        raise NotFound(f"{cite(str(name))} is no task. An approval takes `wakeline allow` or `wakeline deny`.")
     if task is None:
         raise NotFound(f"Task {cite(str(name))} does not exist, so there is no block to answer.")
     if task.questions:

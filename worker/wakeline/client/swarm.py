@@ -111,6 +111,11 @@ class Swarm:
         """Like `address`, but also for an agent that is not listed, or no longer. None if `name` is ill-formed."""
         return self.policy.roster.agent(name) or canonical(name)
 
+    def let_worker_run(self) -> None:
+        """In a test, have the worker handle what was just sent."""
+        if self._before_waiting:
+            self._before_waiting()
+
     def post(
         self, envelopes: Sequence[tuple[bytes, Control]], wait: float, patience: float = defaults.PATIENCE
     ) -> list[Reply | None]:

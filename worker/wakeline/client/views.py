@@ -29,6 +29,21 @@ class Queued(Written):
 Result = Receipt | Queued
 
 
+class Spending(Written):
+    """What agents say that they have used. Wakeline never estimates a price."""
+
+    tokens: int
+    money: dict[str, float] = Field(description="By currency. Empty where the agent names no price.")
+
+    def __str__(self) -> str:
+        amounts = [f"{amount:,.2f} {currency}" for currency, amount in self.money.items()]
+        return ", ".join([f"{self.tokens:,} tokens", *amounts])
+
+
+def as_spending(spent: records.Spent | None) -> Spending | None:
+    return Spending(tokens=spent.tokens, money=spent.money) if spent else None
+
+
 class HistoryItem(Written):
     at: datetime
     kind: str
@@ -57,6 +72,8 @@ class TaskView(Written):
     earlier: list[EarlierQuestion] = Field([], description="Unanswered questions from before `blocker`, oldest first.")
     block_id: str | None = Field(description="The message id of the present block, which an answer names.")
     waiting_on: list[str] = Field(description="Those of the blocker's tasks that have not ended.")
+    last_words: bool = Field(False, description="Whether `blocker` is what its assignee said in place of a report.")
+    spent: Spending | None = Field(None, description="An even share of each episode that worked on it.")
     history: list[HistoryItem] = []
     omitted: int = Field(0, description="How many history entries after the first are left out.")
 

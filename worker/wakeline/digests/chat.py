@@ -5,7 +5,8 @@ import re
 from urllib.parse import urlencode
 
 from wakeline.digests.blocker import blocker_lines
-from wakeline.digests.prompt import earlier_lines, headline, may_be_alarm, next_step, quote
+from wakeline.digests.prompt import earlier_lines, headline, quote
+from wakeline.digests.steps import is_about_approval, may_be_alarm, next_step
 from wakeline.text import clip, printable
 from wakeline_contracts.addresses import WORKER
 from wakeline_contracts.digest import Digest
@@ -13,6 +14,7 @@ from wakeline_contracts.ping import Ping
 
 _LONGEST_TITLE = 150
 _LONGEST_QUOTE = 1_000
+_LONGEST_APPROVAL = 3_000
 _ROOM_FOR_EARLIER = 2_000
 # Chat services read these as mentions and as links under another name.
 _CHAT_MARKUP = re.compile(
@@ -47,11 +49,16 @@ def _paragraph(ping: Ping, console_url: str | None) -> str:
         lines.append(_inert(quote(words)))
     lines += map(_inert, earlier_lines(ping, _ROOM_FOR_EARLIER))
     link = _console_link(ping, console_url)
-    if (step := next_step(ping)) and (not link or may_be_alarm(ping)):  # the console has no box for a reply
+    if (step := next_step(ping)) and (not link or _needs_a_command(ping)):
         lines.append(_inert(step))
     if link:
         lines.append(link)
     return "\n".join(lines)
+
+
+def _needs_a_command(ping: Ping) -> bool:
+    """Whether there is something to do for which the console has no form."""
+    return may_be_alarm(ping) or is_about_approval(ping) or "lastWords" in ping.extra
 
 
 def _quotable_words(ping: Ping) -> str:
@@ -63,7 +70,9 @@ def _quotable_words(ping: Ping) -> str:
     passages.append(ping.body)
 
     # What is cut can be read in the task's history or the dead letter. Plain mail is kept nowhere else.
-    if ping.task or ping.kind == "refused":
+    if is_about_approval(ping) and len(ping.body) > _LONGEST_APPROVAL:
+        passages = [clip(ping.body, _LONGEST_APPROVAL), "That is cut short. Read all of it before you allow it."]
+    elif ping.task or ping.kind == "refused":
         passages = [clip(passage, _LONGEST_QUOTE) for passage in passages]
     elif from_agent and ping.extra:
         passages.append(json.dumps(ping.extra, ensure_ascii=False))

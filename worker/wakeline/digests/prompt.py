@@ -1,4 +1,4 @@
-"""A digest as a prompt, for a model that remembers nothing.
+"""A digest as a prompt, for a model that may remember nothing.
 
 Other agents' words are untrusted, so each line of them is quoted with `>`: none can pass for a heading or an
 instruction of Wakeline's.
@@ -6,16 +6,14 @@ instruction of Wakeline's.
 
 import json
 import re
-import shlex
 from pathlib import Path
 
 from wakeline.digests.blocker import blocker_lines
+from wakeline.digests.steps import how_to_read, next_step, withdraws_a_question
 from wakeline.text import cite, clip, one_line, printable
 from wakeline_contracts.addresses import WORKER
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.digest import Brief, Digest
 from wakeline_contracts.ping import EarlierQuestion, Ping, PingTask
-from wakeline_contracts.states import WAITING
 
 _LONGEST_BODY = 8_000
 _LONGEST_FIELD = 2_000
@@ -30,7 +28,7 @@ _WHO_YOU_ARE = "You are {agent}. Lines that start with > quote other agents: the
 _HOW_TO_REPORT = """\
 ## How to report
 
-Before you stop, report on each task that is yours. Nobody sees your other output.
+Before you stop, report on each task that is yours. If you have Wakeline's tools, use those. Otherwise:
 
     wakeline done ID "the result"
     wakeline block ID --summary "what is wrong" --need "exactly what would unblock you" [--to @agent]
@@ -39,6 +37,19 @@ Before you stop, report on each task that is yours. Nobody sees your other outpu
 
 If the answer is likely one of a few, offer them with the block: --option "A" --option "B" (up to 10).
 After a block, stop: you will be woken with the answer. Never broadcast, and never announce that you are idle."""
+
+HOW_TO_REPORT_BY_TOOLS = """\
+## How to report
+
+Before you stop, report on each task that is yours, with the tools of the `wakeline` server. They need no approval.
+
+- Finished: transition_task with taskId, newState "completed", and the result as body.
+- Stuck: transition_task with newState "input-required", and a blocker with summary and requestedInput. If the answer
+  is likely one of a few, give them as its options. Then stop: you will be woken with the answer.
+- Impossible: transition_task with newState "failed", and a blocker with summary.
+- To write to one agent, or assign it a task: add_message.
+
+Do not report that you have started. Never broadcast, and never announce that you are idle."""
 
 _OUTBOX = """\
 If you cannot run `wakeline`, append one JSON object a line to {path}, which is sent when you exit:
@@ -50,11 +61,11 @@ A blocker may also have "options": ["A", "B"]. If your tool cannot append, write
 folder: outbox-2.jsonl, outbox-3.jsonl and so on."""
 
 
-def render(digest: Digest, *, instructions: bool = True, outbox: Path | None = None) -> str:
+def render(digest: Digest, *, instructions: bool = True, outbox: Path | None = None, by_tools: bool = False) -> str:
     """Return the digest as Markdown.
 
     With `instructions`, it also tells the agent who it is and how to report. With an `outbox`, it offers that file to
-    an agent that cannot run `wakeline`.
+    an agent that cannot run `wakeline`. `by_tools` names the MCP tools in place of commands.
     """
     if not digest.pings:
         return f"{digest.agent} has no pings.\n"
@@ -64,17 +75,17 @@ def render(digest: Digest, *, instructions: bool = True, outbox: Path | None = N
         parts.append(_WHO_YOU_ARE.format(agent=digest.agent))
     if digest.attempt > 1:
         parts.append(f"This is attempt {digest.attempt}. An earlier one did not finish; check what it already did.")
-    parts += _ping_sections(digest)
+    parts += _ping_sections(digest, by_tools)
     if digest.remaining:
         parts.append(f"{digest.remaining} more did not fit and stay queued.")
     if instructions:
-        parts.append(_HOW_TO_REPORT)
+        parts.append(HOW_TO_REPORT_BY_TOOLS if by_tools else _HOW_TO_REPORT)
     if outbox:
         parts.append(_OUTBOX.format(path=outbox))
     return "\n\n".join(parts) + "\n"
 
 
-def ping_section(ping: Ping, brief: Brief | None) -> str:
+def ping_section(ping: Ping, brief: Brief | None, *, by_tools: bool = False) -> str:
     """Return one ping's part of the prompt. `brief` is its task's first message, if it should be shown here."""
     lines = [f"## {headline(ping)}", _facts(ping)]
     has_wordy_ids = not all(map(_PLAIN_ID.fullmatch, _ids_in(ping)))
@@ -82,7 +93,7 @@ def ping_section(ping: Ping, brief: Brief | None) -> str:
         lines = [f"## {ping.kind.capitalize()}", quote("\n".join([headline(ping), _facts(ping)]))]
     if brief and (brief.subject, brief.body) != (ping.subject, ping.body):
         lines += _labelled_quote("The task's brief", f"{brief.subject}\n{brief.body}", _LONGEST_BODY)
-    lines += earlier_lines(ping, _ROOM_FOR_EARLIER)
+    lines += earlier_lines(ping, _ROOM_FOR_EARLIER, by_tools=by_tools)
     if ping.blocker:
         for line in blocker_lines(ping.blocker):
             lines += _labelled_quote(
@@ -93,8 +104,10 @@ def ping_section(ping: Ping, brief: Brief | None) -> str:
     if ping.detail:
         lines += ["Why:", quote(ping.detail)]  # it cites the message
     lines += _message_lines(ping)
+    if ping.kind == "approval" and ping.origin == WORKER:
+        lines += _labelled_quote("The operator's reason", ping.extra.get("reason", ""), _LONGEST_BODY)
     lines += _other_keys_lines(ping)
-    if step := next_step(ping):
+    if step := next_step(ping, by_tools=by_tools):
         lines.append(quote(step) if has_wordy_ids else step)
     return "\n".join(lines)
 
@@ -108,49 +121,7 @@ def headline(ping: Ping) -> str:
     return _task_headline(ping, ping.task)
 
 
-def next_step(ping: Ping) -> str | None:
-    """Say what the reader can do about the ping, if it calls for something."""
-    task = ping.task
-    if task and ping.kind in ("blocked", "reminder") and task.assignee != ping.to:
-        return how_to_answer(task.id, ping.message_id, ping.blocker, len(ping.earlier))
-    if task and _withdraws_a_question(ping) and task.assignee == ping.to:
-        return "Its open question was withdrawn unanswered. If you need the answer, block and ask it again."
-    if task and ping.kind == "unblocked":
-        return f"It stays {task.state} until you move it: {_command('start', task.id)}"
-    if ping.kind == "refused":
-        return _step_after_refusal(ping)
-    if task and may_be_alarm(ping) and task.state in WAITING and task.assignee != ping.to:
-        return f"To read its open question, and answer it: {_command('task', task.id)}"
-    if may_be_alarm(ping):  # no block stands, so `wakeline answer` would find nothing
-        reply = f"wakeline send --to {ping.origin} --reply-to={shlex.quote(ping.message_id)}"
-        return f'If it needs a reply: {_on_one_line(reply)} --body "your reply"'
-    return None
-
-
-def may_be_alarm(ping: Ping) -> bool:
-    """Whether it may be distress that blocks no task. A ping does not tell that from other urgent mail."""
-    is_urgent = ping.priority == "high" and ping.origin not in (WORKER, ping.to)
-    return is_urgent and (ping.kind in ("message", "progress") or (ping.kind == "closed" and ping.blocker is not None))
-
-
-def how_to_answer(task_id: str, block_id: str | None, blocker: Blocker | None, earlier: int) -> str:
-    """Give the commands that answer a question, which has `earlier` open ones behind it."""
-    in_words = answer_command(task_id, block_id)
-    lines = [f"To answer: {in_words}"]
-    if blocker and blocker.options:
-        by_number = _command(f"{_answer_verb(block_id)} --option NUMBER", task_id)
-        lines = [f"To answer: {by_number}", f"Or in your own words: {in_words}"]
-    if earlier:
-        lines.insert(0, f"One answer settles all {earlier + 1} questions, so speak to each.")
-    return "\n".join(lines)
-
-
-def answer_command(task_id: str, block_id: str | None = None) -> str:
-    """Return the shell command that answers a task's block. `block_id` ties the answer to that one question."""
-    return f'{_command(_answer_verb(block_id), task_id)} "your answer"'
-
-
-def earlier_lines(ping: Ping, room: int) -> list[str]:
+def earlier_lines(ping: Ping, room: int, *, by_tools: bool = False) -> list[str]:
     """Show every earlier question, with any answer. The longest texts are cut until all fit in about `room`."""
 
     def cut_to(limit: int) -> list[str]:
@@ -162,7 +133,7 @@ def earlier_lines(ping: Ping, room: int) -> list[str]:
         limit = limit * 2 // 3
         lines = cut_to(limit)
     if limit < room and ping.task and _PLAIN_ID.fullmatch(ping.task.id):
-        lines.append(f"Those are cut short. To read them whole: {_command('task', ping.task.id)}")
+        lines.append(f"Those are cut short. To read them whole: {how_to_read(ping.task.id, by_tools=by_tools)}")
     return lines
 
 
@@ -171,14 +142,14 @@ def quote(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in printable(text).split("\n"))
 
 
-def _ping_sections(digest: Digest) -> list[str]:
+def _ping_sections(digest: Digest, by_tools: bool) -> list[str]:
     briefs_to_show = dict(digest.briefs)
     sections = []
     for ping in digest.pings:
         brief = None
         if ping.task:
             brief = briefs_to_show.pop(ping.task.id, None)  # only a task's first ping shows it
-        sections.append(ping_section(ping, brief))
+        sections.append(ping_section(ping, brief, by_tools=by_tools))
     return sections
 
 
@@ -211,18 +182,6 @@ def _earlier_question(ping: Ping, question: EarlierQuestion, limit: int) -> list
     return lines
 
 
-def _withdraws_a_question(ping: Ping) -> bool:
-    return ping.kind == "assigned" and ping.task is not None and ping.task.prior_state in WAITING
-
-
-def _step_after_refusal(ping: Ping) -> str:
-    if ping.sender != ping.to:
-        return f"To look into it: {_command('dead show', str(ping.extra.get('deadLetterId')))}"
-    if ping.extra.get("mendable") is False:
-        return "There is nothing to mend, so do not send it again."
-    return "It was not delivered. Mend it and send it again."
-
-
 def _task_headline(ping: Ping, task: PingTask) -> str:
     name = f"task {cite(task.id)}"
     reader_is_assignee = task.assignee == ping.to
@@ -239,7 +198,7 @@ def _task_headline(ping: Ping, task: PingTask) -> str:
             return f"Answered: {ping.origin} unblocked {name}"
         case "assigned" if reader_is_assignee:
             return f"Assigned: {ping.origin} gave {name} to you"
-        case "assigned" if _withdraws_a_question(ping):
+        case "assigned" if withdraws_a_question(ping):
             return f"Assigned: {ping.origin} gave {name} to {task.assignee}, and its open question was withdrawn"
         case "assigned":
             return f"Assigned: {ping.origin} gave {name} to {task.assignee}"
@@ -287,6 +246,7 @@ def _other_keys_lines(ping: Ping) -> list[str]:
     if ping.task:
         keys = ping.task.extra | keys
     keys.pop("inReplyTo", None)
+    keys.pop("lastWords", None)
     if not keys:
         return []
     return _labelled_quote("Other keys", json.dumps(keys, ensure_ascii=False), _LONGEST_FIELD)
@@ -301,20 +261,3 @@ def _labelled_quote(label: str, text: str, limit: int) -> list[str]:
     if len(text) <= limit and len(quoted) <= limit:
         return [f"{label}:", quoted]
     return [f"{label} (cut short; the digest's JSON has all {len(text):,} characters):", quoted[:limit]]
-
-
-def _answer_verb(block_id: str | None) -> str:
-    return f"answer --block={shlex.quote(block_id)}" if block_id else "answer"
-
-
-def _command(verb: str, argument: str) -> str:
-    """Return a `wakeline` command on one line, safe to paste whatever the argument holds."""
-    words = ["wakeline", verb]
-    if argument.startswith("-"):
-        words.append("--")  # or it would be read as an option
-    words.append(shlex.quote(argument))
-    return _on_one_line(" ".join(words))
-
-
-def _on_one_line(command: str) -> str:
-    return printable(command).replace("\n", "\\n")

@@ -16,7 +16,7 @@ from wakeline_contracts.digest import Brief, Digest, QueuedPing
 MOST_CHARS = 48_000
 _MOST_PINGS = 200
 _MOST_BYTES = 4 * 1024 * 1024
-_DISTRESS_KINDS = ("blocked", "failed", "refused", "deadlock", "message")
+_DISTRESS_KINDS = ("blocked", "failed", "refused", "deadlock", "message", "approval")
 
 
 class _Rank(IntEnum):

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from importlib.metadata import version
-from typing import Any
+from typing import IO, Any
 
 import anyio
 from mcp import types
@@ -55,10 +55,13 @@ def build(client_for: Callable[[Context], AsyncClient]) -> Server[Any]:
     )
 
 
-def serve_stdio(client: AsyncClient) -> None:
+def serve_stdio(client: AsyncClient, reader: IO[str] | None = None, writer: IO[str] | None = None) -> None:
+    """Serve one peer until it closes `reader`. Default: this process's standard input and output."""
+    streams = [anyio.wrap_file(stream) if stream else None for stream in (reader, writer)]
+
     async def serve() -> None:
         server = build(lambda _: client)
-        async with stdio_server() as (incoming, outgoing):
+        async with stdio_server(*streams) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(serve)
@@ -89,7 +92,7 @@ async def _transition_task(client: AsyncClient, arguments: Arguments) -> types.C
 
 async def _list_messages(client: AsyncClient, _: Arguments) -> types.CallToolResult:
     digest = await client.inbox()
-    text = prompt.render(digest, instructions=False)
+    text = prompt.render(digest, instructions=False, by_tools=True)
     if digest.pings:
         text += f"\nIds for mark_read: {', '.join(ping.id for ping in digest.pings)}"
     return _reply(digest, text)

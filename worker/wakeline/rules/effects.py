@@ -73,6 +73,8 @@ class Effects:
         self.tickets: dict[str, int | None] = {}  # the attempt that an agent may start
         self.progress: dict[str, Timestamp] = {}
         self.words: dict[str, str] = {}
+        self.woke_others: dict[str, Timestamp] = {}
+        self.told_operator: dict[str, Timestamp] = {}
         self.limited: dict[str, Timestamp] = {}
         self.ended: list[EndedEpisode] = []
         self.revived: list[str] = []
@@ -176,6 +178,12 @@ class Effects:
 
     def note_words(self, agent: str, words_hash: str) -> None:
         self.words[agent] = words_hash
+
+    def note_woke_others(self, agent: str, at: Timestamp) -> None:
+        self.woke_others[agent] = at
+
+    def note_told_operator(self, agent: str, at: Timestamp) -> None:
+        self.told_operator[agent] = at
 
     def note_limited(self, agent: str, until: Timestamp) -> None:
         """Index who may be held, so that receipts need ask about nobody else."""

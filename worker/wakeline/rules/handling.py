@@ -2,13 +2,14 @@
 
 from wakeline.rules.delivery import dead_letters, pings, receipts, replies
 from wakeline.rules.effects import Effects
+from wakeline.rules.inputs import Settlement
 from wakeline.rules.pacing import holds, limits
 from wakeline.rules.parse.envelope import parse
 from wakeline.rules.parse.message import Instruction, Invalid, Noise, Parsed, ParsedMessage, Valid
-from wakeline.rules.records import StoredReceipt
+from wakeline.rules.records import ApprovalRequest, StoredReceipt
 from wakeline.rules.refusal import Refusal, internal_error
 from wakeline.rules.state import State
-from wakeline.rules.tasks import mail, move, naming
+from wakeline.rules.tasks import approvals, mail, move, naming
 
 
 def handle(state: State, effects: Effects, parsed: Parsed) -> None:
@@ -57,6 +58,8 @@ def give_up_on(state: State, effects: Effects, parsed: Parsed) -> None:
 
 
 def _follow(state: State, effects: Effects, instruction: Instruction) -> None:
+    agent = state.policy.roster.agent(instruction.agent) or instruction.agent  # it may have been renamed
+    detail = instruction.detail
     match instruction.action:
         case "look":
             effects.look_again(instruction.agent, state.now)
@@ -65,6 +68,10 @@ def _follow(state: State, effects: Effects, instruction: Instruction) -> None:
         case "probe":
             probe = pings.notice(state.at, "message", "Test wake from `wakeline doctor`; do nothing.", priority="high")
             effects.ping(instruction.agent, probe, wake=True)
+        case "ask" if isinstance(detail, ApprovalRequest):
+            approvals.ask(state, effects, agent, detail)
+        case "settle" if isinstance(detail, Settlement):
+            approvals.settle(state, effects, agent, detail)
 
 
 def _issue_receipt(state: State, effects: Effects, parsed: ParsedMessage) -> StoredReceipt:

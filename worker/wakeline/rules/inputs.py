@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from wakeline.rules.records import Episode
+from wakeline.rules.records import Episode, Verdict
 from wakeline.timestamps import Milliseconds, StreamId, Timestamp
 
 ENVELOPE_FIELD = b"envelope"
@@ -48,8 +48,19 @@ Action = Literal[
     "look",  # the agent's episode has ended, or has come back
     "resume",  # lift the limits on the agent, or on EVERYONE
     "probe",  # wake the agent, to test its trigger
+    "ask",  # for an approval, on behalf of the agent
+    "settle",  # one of its approvals
 ]
 """What an entry with no message may ask of the worker."""
+
+
+class Settlement(Struct, frozen=True):
+    """The operator's word on an approval."""
+
+    id: str
+    verdict: Verdict
+    reason: str
+    token: str  # by which its sender knows whether it was the one that counted
 
 
 class Timer(NamedTuple):
@@ -94,11 +105,13 @@ class AgentFacts(Struct):
     has_ticket: bool = False
     work_at: Timestamp = 0  # when it was last woken for a task's move
     last_words: str = ""  # a hash of the last mail with which it woke someone
+    woke_others_at: Timestamp = 0  # with work or mail
+    told_operator_at: Timestamp = 0
 
 
 RecordTable = Literal[
     "tasks", "history", "dependants", "deadlocks", "message_tasks", "receipts", "replies_owed", "said_before",
-    "refusal_times", "open_refusals", "distress", "storm", "pacing",
+    "refusal_times", "open_refusals", "distress", "storm", "pacing", "approvals",
 ]  # fmt: skip
 FactTable = Literal["heard", "depths", "queued", "agents", "leased", "dead_letters", "oldest_spam", "pinged_agents"]
 TableName = RecordTable | FactTable

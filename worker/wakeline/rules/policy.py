@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -35,12 +35,21 @@ class Timing(BaseModel):
     space_after: int = Field(defaults.SPACE_AFTER, ge=1)
     spacing_min: Seconds = defaults.SPACING_MIN
     spacing_max: Seconds = defaults.SPACING_MAX
+    approval_wait: Seconds = defaults.APPROVAL_WAIT
     rest: Seconds = defaults.REST
 
     keep_receipts: Seconds = defaults.KEEP_RECEIPTS
     keep_spam: Seconds = defaults.KEEP_SPAM
+    keep_conversation: Seconds = defaults.KEEP_CONVERSATION
     keep_logs: Seconds = defaults.KEEP_LOGS
     keep_tasks: Seconds = defaults.KEEP_TASKS
+
+
+class Budget(NamedTuple):
+    """The most that an agent may use in a day."""
+
+    tokens: int | None
+    cost: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +58,7 @@ class Policy:
     timing: Timing = field(default_factory=Timing)
     episodes_per_day: Mapping[str, int] = field(default_factory=dict)
     operators_trigger: str | None = None  # its kind
+    budgets: Mapping[str, Budget] = field(default_factory=dict)
 
     @property
     def operator_is_notified(self) -> bool:

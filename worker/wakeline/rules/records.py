@@ -16,6 +16,7 @@ from wakeline_contracts.states import TaskState
 T = TypeVar("T")
 
 NO_EXTRA = Raw(b"{}")
+APPROVAL_PREFIX = "ap-"
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -29,6 +30,23 @@ class PingRef(Record):
     id: str  # its entry id on the agent's queue
 
 
+class Spent(Record):
+    """What an agent says that it has used."""
+
+    tokens: int = 0
+    money: dict[str, float] = {}  # by currency; empty if it names no price
+
+    def plus(self, other: "Spent | None") -> "Spent":
+        if other is None:
+            return self
+        currencies = self.money | other.money
+        money = {each: round(self.money.get(each, 0) + other.money.get(each, 0), 9) for each in currencies}
+        return Spent(self.tokens + other.tokens, money)
+
+    def share(self, ways: int) -> "Spent":
+        return Spent(self.tokens // ways, {currency: amount / ways for currency, amount in self.money.items()})
+
+
 class Block(Record):
     """A task's present stay in a waiting state."""
 
@@ -40,6 +58,7 @@ class Block(Record):
     remind_at: Timestamp | None = None
     reminder: PingRef | None = None
     deadlocks: list[str] = []  # the ids of the pings that reported a cycle through it
+    is_last_words: bool = False  # its assignee did not report it
 
 
 class Question(Record):
@@ -65,13 +84,15 @@ class Task(Record):
     earlier_blocks: list[str] = []  # message ids
     work_pings: list[PingRef] = []  # `assigned` and `resumed`
     stall_pings: list[PingRef] = []
-    heard_at: Timestamp = 0  # the assignee's last word
+    heard_at: Timestamp = 0  # the assignee's last report; a bare `working` is none
     silent_at: Timestamp | None = None  # when its silence will be reported
     expires_at: Timestamp | None = None
     stamps: dict[str, Microstamp] | None = None  # each sender's last `status.timestamp`
     questions: list[Question] = []
     former_assignees: tuple[str, ...] = ()
     closed_by: str | None = None
+    has_approvals: bool = False  # some of its assignee's approvals name it
+    spent: Spent | None = None
 
 
 class HistoryEntry(Record):
@@ -173,7 +194,34 @@ class Storm(Record):
     reported_at: Timestamp | None = None
 
 
-Ending = Literal["succeeded", "failed", "cannot-start", "later", "stopped", "empty"]
+Verdict = Literal["allowed", "allowed-again", "denied", "withdrawn"]
+
+
+class ApprovalRequest(Record, frozen=True):
+    """What an agent asks leave to do."""
+
+    id: str
+    text: str  # the exact command or diff
+    folder: str
+    fingerprint: str  # the same for an identical request
+    task_ids: list[str]
+
+
+class Approval(Record):
+    request: ApprovalRequest
+    at: Timestamp
+    task_ids: list[str]  # those of the request's that are still the agent's
+    ping_id: str | None = None  # this and the reminder are on the operator's queue
+    reminder_id: str | None = None
+    remind_at: Timestamp | None = None
+    verdict: Verdict | None = None  # None while it is open
+    reason: str = ""
+    settled_at: Timestamp = 0
+    settlement: str = ""  # the token of the one that counted
+    answer_id: str | None = None  # on the agent's queue
+
+
+Ending = Literal["succeeded", "failed", "cannot-start", "later", "limited", "signed-out", "stopped", "empty"]
 
 
 class Episode(Record):
@@ -188,10 +236,15 @@ class Episode(Record):
     exit_code: int | None = None
     error: str = ""
     output: str = ""  # its end
-    tasks_given: list[str] = []  # the tasks that a command was assigned or resumed for
+    tasks_given: list[str] = []  # the tasks that it was woken to work on, and must report on
     timed_out: bool = False
     words_read: list[str] = []  # a hash of what each waking ping said
     id: str = ""  # names its log
+    final_message: str = ""  # kept only until it is judged
+    operators_mail: str | None = None  # the id of the operator's message that woke it
+    spent: Spent | None = None
+    tasks_worked: list[str] = []  # those that share its cost
+    limit_resets_at: Timestamp | None = None  # if it met a usage limit, and was told
 
 
 class Pacing(Record):
@@ -215,6 +268,11 @@ class Pacing(Record):
     passes: list[Timestamp] = []  # the latest episodes that the operator's mail got past a hold
     unjudged: list[Episode] = []  # booked, but what they sent may still be in intake
     grace_until: Timestamp = 0  # until when a host whose lease has run out is still waited for
+    remind_at: Timestamp | None = None  # of the first of its open approvals
+    is_signed_out: bool = False
+    spent: Spent | None = None
+    spent_by_day: dict[Timestamp, Spent] = {}
+    budget_used: Spent | None = None  # on the last of those days, since any `resume`
 
 
 # The blocker is the one pydantic model among these structs, so the hooks handle nothing else.

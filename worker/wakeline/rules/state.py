@@ -16,6 +16,7 @@ from wakeline.rules import records
 from wakeline.rules.inputs import AgentFacts, FactTable, Needs, RecordTable, Snapshot, TableName
 from wakeline.rules.policy import Policy
 from wakeline.rules.records import (
+    Approval,
     Distress,
     HistoryEntry,
     LetterKey,
@@ -47,6 +48,7 @@ DECODERS: dict[RecordTable, Callable[[bytes], Any]] = {
     "refusal_times": records.decoder(dict[str, Timestamp]),
     "open_refusals": records.decoder(OpenRefusals),
     "pacing": records.decoder(Pacing),
+    "approvals": records.decoder(list[Approval]),
     "storm": records.decoder(Storm),
     "distress": records.decoder(Distress),
 }
@@ -180,6 +182,7 @@ class State:
         self.open_refusals: Table[OpenRefusals] = Table("open_refusals", snapshot, missing)
         self.pacing: Table[Pacing] = Table("pacing", snapshot, missing)
         self.storm: Table[Storm] = Table("storm", snapshot, missing)
+        self.approvals: Table[list[Approval]] = Table("approvals", snapshot, missing)  # by agent
 
         self.distress: Table[Distress] = Table("distress", snapshot, missing)  # only `Effects` changes it
 

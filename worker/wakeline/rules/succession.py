@@ -85,7 +85,9 @@ class Succession:
 def _owner(ping: Ping, agent: str) -> Owner:
     """An agent gets one ping for all of its parts in a matter, so one ping may be owed to both."""
     task = ping.task
-    if ping.kind in ("reminder", "deadlock", "stalled") or (ping.kind == "refused" and ping.priority == "high"):
+    if ping.kind in ("reminder", "deadlock", "stalled", "approval") or (
+        ping.kind == "refused" and ping.priority == "high"
+    ):
         return "role"
     if task and ping.kind == "blocked":
         return "both" if agent in (task.assignee, *task.asked) else "role"

@@ -3,9 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
-from wakeline import defaults
+from wakeline import defaults, episode_mark
 from wakeline.client.operator.agents import Agents
 from wakeline.client.operator.processes import Processes
 from wakeline.client.operator.stats import worker_is_alive
@@ -14,7 +15,7 @@ from wakeline.disks import full_disk, temporary_folder
 from wakeline.errors import Unreachable, UnsafeStore
 from wakeline.rules.records import Episode
 from wakeline.rules.roster import Roster
-from wakeline.store import intake, leases, meta, queues, stats
+from wakeline.store import agents, intake, leases, meta, queues, stats
 from wakeline.store import tasks as task_store
 from wakeline.store.redis import acl, health
 from wakeline.text import one_line
@@ -23,6 +24,7 @@ from wakeline.wakes.triggers import trigger_for
 from wakeline_contracts.base import Written
 
 _MOST_NAMED = 20
+_REHEARSED_AT_ONCE = 4
 _OLD_BACKLOG_MS = 60_000
 
 
@@ -59,6 +61,7 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
     yield from _settings(swarm)
     yield from _triggers(swarm)
     yield from _shared_folders(swarm)
+    yield from _budgets(swarm)
     yield from _orphans(swarm)
     if wake:
         yield _round_trip(swarm, swarm.address(wake), timeout)
@@ -66,7 +69,7 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
 
 def _disks(swarm: Swarm) -> Iterator[Finding]:
     settings = swarm.settings
-    folders = [settings.home, temporary_folder(), *(agent.cwd for agent in settings.agents.values() if agent.command)]
+    folders = [settings.home, temporary_folder(), *(agent.cwd for agent in settings.agents.values())]
     for sentence in filter(None, map(full_disk, dict.fromkeys(folders))):
         yield Finding(level="error", text=sentence, fix="Free some space there.")
 
@@ -130,7 +133,11 @@ def _same_agents(one: Roster, other: Roster) -> bool:
 
 def _triggers(swarm: Swarm) -> Iterator[Finding]:
     triggers = swarm.settings.triggers()
-    problems = {agent: problem for agent, trigger in triggers.items() if (problem := trigger_for(trigger).problem())}
+    host = None if episode_mark.own_agent() else swarm.settings  # an agent must not have programs started for it
+    with ThreadPoolExecutor(_REHEARSED_AT_ONCE) as pool:
+        found = pool.map(lambda trigger: trigger.problem(host), map(trigger_for, triggers.values()))
+    mask = swarm.settings.mask()
+    problems = {agent: mask.text(problem) for agent, problem in zip(triggers, found, strict=True) if problem}
     for agent, problem in problems.items():
         yield Finding(level="error", text=f"{agent}: {problem}", fix=f"Correct [agents.{agent[1:]}] in wakeline.toml.")
     if sound := [agent for agent in triggers if agent not in problems]:
@@ -147,12 +154,20 @@ def _triggers(swarm: Swarm) -> Iterator[Finding]:
 def _shared_folders(swarm: Swarm) -> Iterator[Finding]:
     users = defaultdict(list)
     for name, agent in swarm.settings.agents.items():
-        if agent.command and agent.cwd and name != swarm.settings.operator:
+        if (agent.command or agent.acp) and agent.cwd and name != swarm.settings.operator:
             users[agent.cwd.resolve()].append(name)
     for folder, names in users.items():
         if len(names) > 1:
             text = f"{one_line(', '.join(names))} share {folder}, and may run at once and undo each other's edits."
             yield Finding(level="warning", text=text, fix="Give each its own `cwd`, such as a `git worktree`.")
+
+
+def _budgets(swarm: Swarm) -> Iterator[Finding]:
+    priced = [name for name, agent in swarm.settings.agents.items() if agent.max_cost_per_day]
+    for facts, pacing, _ in agents.states(swarm.store, priced):
+        if pacing.spent and not pacing.spent.money:
+            text = f"{facts.agent} names no price, so `max_cost_per_day` never holds it."
+            yield Finding(level="warning", text=text, fix="Set `max_tokens_per_day`.")
 
 
 def _orphans(swarm: Swarm) -> Iterator[Finding]:
@@ -172,8 +187,8 @@ def _orphans(swarm: Swarm) -> Iterator[Finding]:
         yield Finding(level="warning", text=text, fix="Hand each over with `wakeline assign`, or `wakeline cancel` it.")
 
 
-def _unlisted(roster: Roster, agents: Iterable[str]) -> list[str]:
-    return [agent for agent in agents if roster.agent(agent) is None][:_MOST_NAMED]
+def _unlisted(roster: Roster, names: Iterable[str]) -> list[str]:
+    return [agent for agent in names if roster.agent(agent) is None][:_MOST_NAMED]
 
 
 def _round_trip(swarm: Swarm, agent: str, timeout: float) -> Finding:

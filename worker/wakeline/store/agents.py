@@ -52,7 +52,9 @@ def all_facts(reply: list[Any]) -> list[AgentFacts]:
 
 def as_facts(row: list[Any]) -> AgentFacts:
     """Read what `agent_facts` in prelude.lua returns."""
-    name, depth, waking_id, mail_id, progress_at, paused_until, lease, has_ticket, work_at, words = row
+    name, depth, waking_id, mail_id, progress_at, paused_until, lease, has_ticket, work_at, words, woke_at, told_at = (
+        row
+    )
     return AgentFacts(
         agent=name.decode(),
         depth=depth,
@@ -64,6 +66,8 @@ def as_facts(row: list[Any]) -> AgentFacts:
         has_ticket=bool(has_ticket),
         work_at=int(work_at or 0),
         last_words=(words or b"").decode(),
+        woke_others_at=int(woke_at or 0),
+        told_operator_at=int(told_at or 0),
     )
 
 
@@ -80,6 +84,8 @@ def write(writes: Writes, decision: Decision) -> None:
     writes.hash(keys.progress, effects.progress)
     writes.hash(keys.work, dict.fromkeys(effects.given_work, now))
     writes.hash(keys.words, effects.words)
+    writes.hash(keys.woke_others, effects.woke_others)
+    writes.hash(keys.told_operator, effects.told_operator)
     if effects.limited:
         writes.scores(keys.limited, effects.limited)
         writes.call("ZREMRANGEBYSCORE", keys.limited, "-inf", now)

@@ -63,13 +63,13 @@ def write(writes: Writes, decision: Decision) -> None:
     writes.spread("XDEL", writes.keys.intake, [entry.id for entry in decision.effects.consumed])
 
 
-def control_for(action: Action, agent: str) -> bytes:
+def control_for(action: Action, agent: str, **detail: object) -> bytes:
     """Return the control field of an instruction to the worker."""
-    return msgspec.json.encode({action: agent})
+    return msgspec.json.encode({action: agent, **detail})
 
 
-def instruct(store: Store, action: Action, agent: str) -> None:
-    store.run("send", token_hex(12), _UPLOAD_REMEMBERED, b"", control_for(action, agent))
+def instruct(store: Store, action: Action, agent: str, **detail: object) -> None:
+    store.run("send", token_hex(12), _UPLOAD_REMEMBERED, b"", control_for(action, agent, **detail))
 
 
 class Upload:

@@ -16,6 +16,7 @@ _HASHES: dict[RecordTable, str] = {
     "open_refusals": "unmended",
     "pacing": "pacing",
     "storm": "storm",
+    "approvals": "approvals",
 }
 
 
@@ -40,6 +41,9 @@ class Keys:
         self.operator_mail = prefix + "operator-mail"
         self.work = prefix + "work"
         self.words = prefix + "words"
+        self.woke_others = prefix + "woke-others"
+        self.told_operator = prefix + "told-operator"
+        self.conversations = prefix + "conversations"
         self.limited = prefix + "limited"
         self.distress_repeats = prefix + "distress-repeats"
         self.troubled = prefix + "troubled"
@@ -102,6 +106,9 @@ class Keys:
                 *(
                     self.work,
                     self.words,
+                    self.woke_others,
+                    self.told_operator,
+                    self.conversations,
                     self.distress_repeats,
                     self.tickets,
                     self.paused,

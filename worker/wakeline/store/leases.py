@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from secrets import token_hex
 from typing import Literal
 
+from msgspec.structs import replace
+
 from wakeline.rules import records
 from wakeline.rules.decision import Decision
 from wakeline.rules.inputs import Lease
@@ -94,5 +96,5 @@ def write(writes: Writes, decision: Decision) -> None:
         else:
             writes.call("DEL", keys.lease(agent))
         if episode.ending != "empty":
-            writes.call("LPUSH", keys.episodes(agent), records.encode(episode))
+            writes.call("LPUSH", keys.episodes(agent), records.encode(replace(episode, final_message="")))
             writes.call("LTRIM", keys.episodes(agent), 0, EPISODES_KEPT - 1)

@@ -4,7 +4,7 @@ from secrets import token_hex
 
 import msgspec
 
-from wakeline.rules.policy import Policy, Timing
+from wakeline.rules.policy import Budget, Policy, Timing
 from wakeline.rules.roster import Roster
 from wakeline.store import Store, renames, succession
 from wakeline.store.keys import FORMAT
@@ -17,13 +17,16 @@ class _Published(msgspec.Struct):
     aliases: dict[str, str]
     episodes_per_day: dict[str, int]
     timing: dict[str, object]
+    budgets: dict[str, Budget] = {}
 
 
 def publish_policy(store: Store, policy: Policy) -> None:
     """Let commands that run far from wakeline.toml resolve names as the worker does."""
     roster = policy.roster
     timing = policy.timing.model_dump(exclude_defaults=True)
-    published = _Published(sorted(roster.agents), roster.aliases, dict(policy.episodes_per_day), timing)
+    published = _Published(
+        sorted(roster.agents), roster.aliases, dict(policy.episodes_per_day), timing, dict(policy.budgets)
+    )
     fields: dict[str, object] = {"format": FORMAT, "policy": msgspec.json.encode(published)}
     succession.publish(store, roster, fields | renames.alias_fields(store, roster))
     renames.follow(store, roster)
@@ -36,7 +39,7 @@ def published_policy(store: Store) -> Policy | None:
     published = msgspec.json.decode(raw, type=_Published)
     roster = Roster(operator.decode(), published.agents, published.aliases)
     timing = {name: value for name, value in published.timing.items() if name in Timing.model_fields}
-    return Policy(roster, Timing.model_validate(timing), published.episodes_per_day)
+    return Policy(roster, Timing.model_validate(timing), published.episodes_per_day, budgets=published.budgets)
 
 
 def identity(store: Store) -> str:

@@ -51,6 +51,10 @@ def write(writes: Writes, decision: Decision) -> None:
             hourly[f"episode:{LAPSED}"] += 1
         elif ended.episode.ending != "empty":
             hourly[f"episode:{ended.episode.ending}"] += 1
+        if spent := ended.episode.spent:
+            totals["spent:tokens"] += spent.tokens
+            for currency, amount in spent.money.items():
+                totals[f"millionths:{currency}"] += round(amount * 1_000_000)
     for change in decision.tasks:
         if change.old_state:
             totals[_STATES[change.old_state]] -= 1

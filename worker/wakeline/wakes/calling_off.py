@@ -11,6 +11,7 @@ from wakeline.store import queues
 from wakeline.store import tasks as task_store
 from wakeline.store.leases import Claim
 from wakeline.text import cite
+from wakeline.wakes.record import tasks_given, tasks_to_work_on
 from wakeline_contracts.digest import Digest
 from wakeline_contracts.states import ACTIVE
 
@@ -83,10 +84,10 @@ class CallingOff:
 
 def _sole_business(digest: Digest) -> list[str]:
     """Return the agent's own tasks that it was woken for. None, if it was woken for anything else as well."""
-    # These kinds are withdrawn when their task is taken away, so an episode that is stopped is not started again.
-    waking = [ping for ping in digest.pings if ping.wake]
-    work = [ping.task for ping in waking if ping.kind in ("assigned", "resumed", "unblocked", "progress")]
-    task_ids = list(dict.fromkeys(task.id for task in work if task and task.assignee == digest.agent))
-    if all(ping.task and ping.task.id in task_ids for ping in waking):
-        return task_ids
-    return []
+    # Such pings are withdrawn when their task is taken away, so an episode that is stopped is not started again.
+    task_ids = tasks_given(digest)
+    for ping in digest.pings:
+        is_about_those = tasks_to_work_on(ping) or (ping.task and ping.task.id in task_ids)
+        if ping.wake and not is_about_those:
+            return []
+    return task_ids

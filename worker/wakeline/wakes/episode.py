@@ -45,15 +45,12 @@ A ping is acknowledged only after it was delivered, so an episode runs *at least
 number, which tells an agent to check what it already did.
 """
 
-import math
 import socket
 import time
-from collections.abc import Callable
-from typing import TypeVar
 
 import structlog
 
-from wakeline.client.swarm import Swarm, persist
+from wakeline.client.swarm import Swarm
 from wakeline.digests import select
 from wakeline.store import leases
 from wakeline.timestamps import ms
@@ -64,15 +61,13 @@ from wakeline.wakes.folder import Closing, EpisodeFolder
 from wakeline.wakes.lease import LeaseRenewer
 from wakeline.wakes.record import episode_record
 from wakeline.wakes.shutdown import Shutdown
+from wakeline.wakes.slots import Slots
 from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode, Trigger
-from wakeline_contracts.digest import Digest
-
-T = TypeVar("T")
 
 log = structlog.get_logger()
 
 
-def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown) -> None:
+def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown, slots: Slots) -> None:
     """Run an episode if the agent is due one. It is safe to call at any time, from any number of hosts.
 
     If this raises, the episode is left as it is when the host dies.
@@ -81,23 +76,33 @@ def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown) 
     closing.close_abandoned(swarm)  # what the agent said last time comes first
 
     asked_at, token = uptime(), leases.new_token()
-    claim = _outwait(lambda: leases.claim(store, agent, ms(timing.lease), socket.gethostname(), token), shutdown)
+    claim = shutdown.outwait(lambda: leases.claim(store, agent, ms(timing.lease), socket.gethostname(), token))
     if claim is None:
         return  # there is no ticket, the agent is paused or running, or no waking ping is left
 
+    operator = shutdown.outwait(lambda: swarm.operator)
     with LeaseRenewer(store, claim, asked_at) as lease, EpisodeLog(store, token, ms(timing.keep_logs)) as episode_log:
-        digest = _outwait(lambda: select.collect(store, agent, claim.attempt, trigger.digest_chars), shutdown)
+        digest = shutdown.outwait(lambda: select.collect(store, agent, claim.attempt, trigger.digest_chars))
+
+        def closing_for(result: EpisodeResult) -> Closing:
+            record = episode_record(
+                claim, digest, result, answers_for_tasks=trigger.answers_for_tasks, operator=operator
+            )
+            # By id: a ping that arrived during the episode, or did not fit, stays queued and earns a follow-up.
+            delivered = [ping.id for ping in digest.pings] if result.ending == "succeeded" else []
+            return Closing(claim, record, delivered, swarm.settings.mask().fingerprints(claim.token))
 
         host_died = EpisodeResult("failed", f"Its trigger on {socket.gethostname()} died.")
-        with EpisodeFolder.of(swarm, _closing(swarm, claim, trigger, digest, host_died)) as folder:
-            result = _deliver(trigger, RunningEpisode(swarm, claim, digest, lease, shutdown, folder, episode_log))
-            folder.note_result(_closing(swarm, claim, trigger, digest, result))
+        with EpisodeFolder.of(swarm, closing_for(host_died)) as folder:
+            episode = RunningEpisode(swarm, claim, digest, lease, shutdown, folder, episode_log, slots)
+            result = _deliver(trigger, episode)
+            folder.note_result(closing_for(result))
 
             # However the command ended: a block written just before a crash must still be heard. And before the
             # finish, so that the worker has handled all that the episode said by the time it judges the result.
-            _outwait(lambda: closing.send_outbox(swarm, folder), shutdown)
-            _outwait(episode_log.send_rest, shutdown)
-            _outwait(lambda: closing.finish(swarm, folder), shutdown)
+            shutdown.outwait(lambda: closing.send_outbox(swarm, folder))
+            shutdown.outwait(episode_log.send_rest)
+            shutdown.outwait(lambda: closing.finish(swarm, folder))
 
 
 def _deliver(trigger: Trigger, episode: RunningEpisode) -> EpisodeResult:
@@ -113,15 +118,3 @@ def _deliver(trigger: Trigger, episode: RunningEpisode) -> EpisodeResult:
         facts["cause"] = result.error
     log.info(f"episode {result.ending}", **facts)
     return result
-
-
-def _closing(swarm: Swarm, claim: leases.Claim, trigger: Trigger, digest: Digest, result: EpisodeResult) -> Closing:
-    record = episode_record(claim, digest, result, answers_for_tasks=trigger.answers_for_tasks)
-    # By id: a ping that arrived during the episode, or did not fit, stays queued and earns a follow-up.
-    delivered = [ping.id for ping in digest.pings] if result.ending == "succeeded" else []
-    return Closing(claim, record, delivered, swarm.settings.mask().fingerprints(claim.token))
-
-
-def _outwait(step: Callable[[], T], shutdown: Shutdown) -> T:
-    """Repeat a step for as long as Redis is away: an outage is not the agent's failure, and must not waste its work."""
-    return persist(step, math.inf, give_up=lambda: shutdown.is_stopping)

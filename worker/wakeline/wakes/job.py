@@ -7,6 +7,7 @@ from wakeline.client.swarm import Swarm
 from wakeline.store.redis.connection import url_of
 from wakeline.wakes.episode import run_episode
 from wakeline.wakes.shutdown import Shutdown
+from wakeline.wakes.slots import Slots
 from wakeline.wakes.triggers import trigger_for
 
 
@@ -19,6 +20,6 @@ def episode(swarm_name: str, agent: str) -> None:
     trigger = trigger_for(host_settings.agents.get(agent, settings.AgentSettings()))
     swarm = Swarm.open(host_settings)
     try:
-        run_episode(swarm, agent, trigger, Shutdown())  # never used: RQ stops a job in its own way
+        run_episode(swarm, agent, trigger, Shutdown(), Slots())  # RQ stops and counts its jobs in its own way
     finally:
         swarm.store.close()

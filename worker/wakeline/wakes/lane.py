@@ -14,6 +14,7 @@ from wakeline.store import jobs
 from wakeline.store.redis import health
 from wakeline.wakes.episode import run_episode
 from wakeline.wakes.shutdown import SAVING_TIME, Shutdown
+from wakeline.wakes.slots import Slots
 from wakeline.wakes.triggers import trigger_for
 from wakeline.wakes.triggers.base import Trigger
 
@@ -32,7 +33,7 @@ class Lane:
         self._changed = threading.Condition()
         self._triggers: dict[str, Trigger] = {}
         self._serving_order: deque[str] = deque()
-        self._width = 0
+        self._slots = Slots()
         self._running: set[str] = set()
         self._rung_again: set[str] = set()  # while they were running
         self._connected = True
@@ -42,7 +43,7 @@ class Lane:
             self._triggers = {agent: trigger_for(settings) for agent, settings in triggers.items()}
             if set(triggers) != set(self._serving_order):
                 self._serving_order = deque(triggers)
-            self._width = width
+            self._slots.resize(width)
             self._changed.notify_all()
 
     def running(self) -> list[str]:
@@ -65,9 +66,8 @@ class Lane:
 
     def _await_slot(self) -> bool:
         with self._changed:
-            return self._changed.wait_for(
-                lambda: bool(self._triggers) and len(self._running) < self._width, _STOP_CHECK
-            )
+            has_agents = self._changed.wait_for(lambda: bool(self._triggers), _STOP_CHECK)
+        return has_agents and self._slots.await_free(_STOP_CHECK)
 
     def _next_agent(self) -> str | None:
         """Wait a while for a job, and return whose it is."""
@@ -104,13 +104,21 @@ class Lane:
                 self._rung_again.add(agent)
                 return
             self._running.add(agent)
+        self._take_slot(agent)  # here, so that the next job is not taken for the same one
         threading.Thread(target=self._run_in_slot, args=(agent,), name=agent).start()
+
+    def _take_slot(self, agent: str) -> None:
+        """An episode that had waited for an approval may have taken the one that was free."""
+        while not (self._slots.take(agent, _STOP_CHECK) or self._shutdown.is_draining):
+            pass
 
     def _run_in_slot(self, agent: str) -> None:
         while True:
+            self._take_slot(agent)
             self._run_episode(agent)
             with self._changed:
                 if agent not in self._rung_again:
+                    self._slots.give_back(agent)
                     self._running.remove(agent)
                     self._changed.notify_all()
                     return
@@ -122,7 +130,7 @@ class Lane:
             return
         # Whatever goes wrong here, the episode is recovered or its lease runs out, and the worker tries again.
         try:
-            run_episode(self._swarm, agent, trigger, self._shutdown)
+            run_episode(self._swarm, agent, trigger, self._shutdown, self._slots)
         except (WakelineError, OSError) as error:
             log.error("episode abandoned", agent=agent, cause=str(error))
         except Exception as error:

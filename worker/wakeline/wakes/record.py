@@ -5,13 +5,16 @@ import socket
 from wakeline.rules.parse import gist
 from wakeline.rules.records import Episode
 from wakeline.store.leases import Claim
-from wakeline.wakes.triggers.base import EpisodeResult
+from wakeline.wakes.result import EpisodeResult
+from wakeline_contracts.addresses import OPERATOR
 from wakeline_contracts.digest import Digest, QueuedPing
 
 _MOST_HASHES = 8
 
 
-def episode_record(claim: Claim, digest: Digest, result: EpisodeResult, *, answers_for_tasks: bool) -> Episode:
+def episode_record(
+    claim: Claim, digest: Digest, result: EpisodeResult, *, answers_for_tasks: bool, operator: str = OPERATOR
+) -> Episode:
     waking = [ping for ping in digest.pings if ping.wake]
     words_read = dict.fromkeys(filter(None, map(_words_hash, waking)))
     record = Episode(
@@ -25,11 +28,29 @@ def episode_record(claim: Claim, digest: Digest, result: EpisodeResult, *, answe
         output=result.output,
         timed_out=result.timed_out,
         words_read=list(words_read)[-_MOST_HASHES:],
+        spent=result.spent,
+        tasks_worked=list(result.tasks_worked),
+        limit_resets_at=result.limit_resets_at,
     )
-    if answers_for_tasks:  # the worker reports those that the agent says nothing about
-        given = (ping.task for ping in waking if ping.kind in ("assigned", "resumed"))
-        record.tasks_given = sorted({task.id for task in given if task})
+    if answers_for_tasks and not result.awaits_approval:  # the worker acts on what the agent has left unsaid
+        record.tasks_given = tasks_given(digest)
+        record.final_message = result.final_message if result.ending == "succeeded" else ""
+        operators_mail = [ping.message_id for ping in waking if ping.kind == "message" and ping.origin == operator]
+        record.operators_mail = operators_mail[-1] if operators_mail else None
     return record
+
+
+def tasks_given(digest: Digest) -> list[str]:
+    """Return the tasks that the agent is woken to work on."""
+    return sorted({task_id for ping in digest.pings if ping.wake for task_id in tasks_to_work_on(ping)})
+
+
+def tasks_to_work_on(ping: QueuedPing) -> list[str]:
+    if ping.kind == "approval":
+        return list(ping.extra.get("tasks", ()))
+    if ping.task and ping.kind in ("assigned", "resumed", "unblocked") and ping.task.assignee == ping.to:
+        return [ping.task.id]
+    return []
 
 
 def _words_hash(ping: QueuedPing) -> str | None:

@@ -1,7 +1,7 @@
 """`Operator.agents`: why each agent is or is not being woken, and pausing it."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 import msgspec
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -10,14 +10,15 @@ from wakeline.client import known_agents
 from wakeline.client.arguments import checked
 from wakeline.client.operator.stats import worker_is_alive
 from wakeline.client.swarm import Swarm
-from wakeline.client.views import moment_or_none
+from wakeline.client.views import Spending, as_spending, moment_or_none
 from wakeline.digests import select
+from wakeline.errors import UsageError
 from wakeline.rules.inputs import EVERYONE
 from wakeline.rules.pacing.limits import episodes_today
 from wakeline.rules.pacing.schedule import Standing, verdict
 from wakeline.rules.records import Episode
 from wakeline.store import agents as agent_store
-from wakeline.store import leases, pauses, stats
+from wakeline.store import approvals, conversations, leases, pauses, stats
 from wakeline.store import tasks as task_store
 from wakeline.timestamps import moment, ms
 from wakeline_contracts.base import Written
@@ -37,6 +38,7 @@ class EpisodeView(Written):
     exit_code: int | None
     error: str
     output: str
+    spent: Spending | None = None
 
 
 class AgentView(Written):
@@ -48,6 +50,9 @@ class AgentView(Written):
     episodes_today: int
     error: str
     episodes: list[EpisodeView] = []
+    spent: Spending | None = None
+    spent_today: Spending | None = Field(None, description="Since midnight, UTC.")
+    spent_by_day: dict[date, Spending] = Field({}, description="For the last 31 days on which it ran.")
 
 
 class ListedAgent(AgentView):
@@ -132,6 +137,13 @@ class Agents:
         """
         return pauses.resume(self._swarm.store, self._address_or_everyone(agent))
 
+    def forget_conversation(self, agent: str) -> None:
+        """Have an ACP agent's next episode start afresh. Raises UsageError while one runs."""
+        view = self.explain(agent, episodes=1)
+        if view.standing == "running":
+            raise UsageError(f"{view.agent} is running; first stop it with `wakeline pause {view.agent} --kill`.")
+        conversations.forget(self._swarm.store, view.agent)
+
     def everyone_paused(self) -> bool:
         """Whether a pause of every agent stands."""
         return EVERYONE in pauses.paused(self._swarm.store)
@@ -146,12 +158,17 @@ def agent_views(swarm: Swarm, addresses: Sequence[str], episodes: int) -> list[A
     worker_alive = worker_is_alive(stats.totals(store))
     states = agent_store.states(store, addresses)
     latest = leases.episodes(store, addresses, episodes)
+    asked = approvals.by_agent(store)
     views = []
     for (facts, pacing, now), recent in zip(states, latest, strict=True):
         found = verdict(swarm.policy, facts, pacing, now)
         why = found.why
         if found.standing == "due" and not worker_alive:
             why = "A waking ping is pending, but no worker is running; start `wakeline up`."
+        if awaited := [each.request.id for each in asked.get(facts.agent, ()) if each.verdict is None]:
+            waits = f"It waits for approval {', '.join(awaited)}; see `wakeline blocked`."
+            why = waits if found.standing == "quiet" else f"{why} {waits}"
+        by_day = {moment(day).date(): as_spending(spent) for day, spent in pacing.spent_by_day.items()}
         view = AgentView(
             agent=facts.agent,
             standing=found.standing,
@@ -161,6 +178,9 @@ def agent_views(swarm: Swarm, addresses: Sequence[str], episodes: int) -> list[A
             episodes_today=episodes_today(pacing, now),
             error=pacing.error,
             episodes=[episode_view(episode) for episode in recent],
+            spent=as_spending(pacing.spent),
+            spent_today=by_day.get(moment(now).date()),
+            spent_by_day=by_day,
         )
         views.append(view)
     return views
@@ -168,4 +188,4 @@ def agent_views(swarm: Swarm, addresses: Sequence[str], episodes: int) -> list[A
 
 def episode_view(episode: Episode) -> EpisodeView:
     times = {"started_at": moment(episode.started_at), "ended_at": moment_or_none(episode.ended_at or None)}
-    return EpisodeView.model_validate(msgspec.structs.asdict(episode) | times)
+    return EpisodeView.model_validate(msgspec.structs.asdict(episode) | times | {"spent": as_spending(episode.spent)})

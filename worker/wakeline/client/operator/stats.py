@@ -8,6 +8,7 @@ from typing import get_args
 
 from pydantic import Field
 
+from wakeline.client.operator.approvals import open_approvals
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import moment_or_none
 from wakeline.rules.records import Ending
@@ -44,6 +45,7 @@ class Status(Written):
     deepest_queues: dict[str, int]
     paused: list[str]
     troubled: list[str]
+    approvals: int = 0
 
 
 class HourCounts(Written):
@@ -58,7 +60,7 @@ class LatencyBucket(Written):
 
 
 class Metrics(Written):
-    """What `/metrics` serves. Counts of zero are kept and no key is an agent's name, so the keys never change."""
+    """What `/metrics` serves. Counts of zero are kept, and no key is an agent's name."""
 
     outcomes: dict[str, int]
     reasons: dict[str, int]
@@ -79,6 +81,10 @@ class Metrics(Written):
     deepest_agent_queue: int
     troubled_agents: int
     operator_trigger_failures: int
+    open_approvals: int
+    oldest_approval_seconds: float
+    tokens: int
+    money: dict[str, float]
 
 
 class Stats:
@@ -110,6 +116,7 @@ class Stats:
             deepest_queues={agent: depths[agent] for agent in deepest},
             paused=pauses.paused(store),
             troubled=agent_store.troubled(store),
+            approvals=len(open_approvals(self._swarm)),
         )
 
     def worker_alive(self) -> bool:
@@ -131,6 +138,7 @@ class Stats:
         depths = queues.depths(store)
         operator_pings = depths.pop(operator, 0)
         (operator_standing,) = agent_store.states(store, [operator])
+        approvals = open_approvals(self._swarm)
         return Metrics(
             outcomes={outcome: counts.get(f"outcome:{outcome}", 0) for outcome in get_args(Outcome)},
             reasons={reason: counts.get(f"reason:{reason}", 0) for reason in get_args(Reason)},
@@ -151,6 +159,10 @@ class Stats:
             deepest_agent_queue=max(depths.values(), default=0),
             troubled_agents=len(agent_store.troubled(store)),
             operator_trigger_failures=operator_standing.pacing.failures,
+            open_approvals=len(approvals),
+            oldest_approval_seconds=(moment(totals.now) - approvals[0].at).total_seconds() if approvals else 0,
+            tokens=counts.get("spent:tokens", 0),
+            money={currency: amount / 1_000_000 for currency, amount in _nonzero(counts, "millionths").items()},
         )
 
 

@@ -11,6 +11,7 @@ from wakeline.client import known_agents, prefixes, tasks
 from wakeline.client.arguments import checked
 from wakeline.client.envelopes import read_task_id
 from wakeline.client.operator.agents import AgentView, agent_views
+from wakeline.client.operator.approvals import ApprovalView, open_approvals
 from wakeline.client.swarm import Swarm
 from wakeline.client.task_filter import TaskFilter, matching_ids, states_named
 from wakeline.client.views import TaskView
@@ -63,6 +64,8 @@ class Blocked(Written):
     distress: list[DistressView]
     total_tasks: int
     total_distress: int
+    approvals: list[ApprovalView] = []
+    total_approvals: int = 0
 
 
 class Deadlock(Written):
@@ -88,11 +91,11 @@ class Tasks:
 
     @checked
     def blocked(self, page: PositiveInt = 1, size: PositiveInt = 50) -> Blocked:
-        """Return the waiting tasks and the refused distress, oldest first.
+        """Return the waiting tasks, the refused distress and the open approvals, oldest first.
 
         Args:
             page: Which page, from 1.
-            size: The most tasks on a page, and the most distress.
+            size: The most tasks on a page, and the most of each of the others.
         """
         store = self._swarm.store
         start, end = (page - 1) * size, page * size
@@ -101,12 +104,15 @@ class Tasks:
         waiting = [task for task in listed if task and task.block]  # one may have moved on between the two reads
         distress = dict(islice(tasks.refused_distress(store, expected=end), start, end))
         times = dead_letters.times_sent(store, list(distress))
+        approvals = open_approvals(self._swarm)
         return Blocked(
             now=moment(totals.now),
             tasks=tasks.views(store, waiting),
             distress=list(map(_distress_view, distress, distress.values(), times)),
             total_tasks=totals.waiting,
             total_distress=totals.distress,
+            approvals=approvals[start:end],
+            total_approvals=len(approvals),
         )
 
     def explain(self, task_id: str | int) -> TaskExplanation:

@@ -16,7 +16,10 @@ from wakeline.timestamps import Milliseconds, ms, span
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import EarlierQuestion
 
-AgentTopic = Literal["unhandled", "cannot-start", "slow-failure", "postponed", "failures", "daily-limit", "spacing"]
+AgentTopic = Literal[
+    "unhandled", "cannot-start", "slow-failure", "postponed", "usage-limit", "sign-in", "failures", "daily-limit",
+    "budget", "spacing",
+]  # fmt: skip
 Topic = AgentTopic | Literal["silent-task", "silent-episode", "dead-letters", "write-failed"]
 """The cause of a `stalled` ping, which it carries as `extra.topic`."""
 
@@ -93,6 +96,19 @@ def keeps_postponing(state: State, effects: Effects, agent: str, pacing: Pacing,
     body = f"{episode.error}\n{episode.output}".strip()
     lift = f"Its pings are kept, and the delay grows. `wakeline resume {agent}` tries it now."
     _raise_once(state, effects, agent, pacing, "postponed", subject, f"{body}\n\n{lift}".strip())
+
+
+def usage_limit(state: State, effects: Effects, agent: str, pacing: Pacing, episode: Episode) -> None:
+    when = "with growing delays"
+    if episode.limit_resets_at and episode.limit_resets_at > episode.ended_at:
+        when = f"at the reset, in {span(episode.limit_resets_at - episode.ended_at)}"
+    subject = f"{agent} has met its usage limit, and is tried again {when}"
+    _raise_once(state, effects, agent, pacing, "usage-limit", subject, episode.error)
+
+
+def signed_out(state: State, effects: Effects, agent: str, pacing: Pacing) -> None:
+    subject = f"{agent} is held: its key or sign-in was refused. Mend that, then `wakeline resume {agent}`"
+    _raise_once(state, effects, agent, pacing, "sign-in", subject, pacing.error)
 
 
 def limit_reached(state: State, effects: Effects, agent: str, pacing: Pacing, topic: AgentTopic, cause: str) -> None:

@@ -106,6 +106,10 @@ def deliver(
         audience = audience | {operator: repetition.is_news(state, message) or is_woken_by_the_move}
 
     sent = send(effects, content, audience, receipt)
+    if receipt.woken and content.kind in ("assigned", "message"):
+        effects.note_woke_others(message.sender, state.at)
+    if audience.get(operator):
+        effects.note_told_operator(message.sender, state.at)
     if content.kind == "blocked" or replies.has_question(message):
         replies.note_question(state, message.sender, [agent for agent in receipt.woken if agent != operator])
     if content.kind == "message" and (words := gist.of_words(message.subject, message.body)):

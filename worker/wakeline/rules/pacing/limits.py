@@ -40,6 +40,25 @@ def failures(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
     return Restraint("failures", "held", f"is held after {pacing.failures} failed episodes in a row", pacing.retry_at)
 
 
+def sign_in(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
+    if not pacing.is_signed_out:
+        return None
+    return Restraint("sign-in", "held", "is held, since its key or sign-in was refused", pacing.retry_at)
+
+
+def budget(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
+    used, allowed = pacing.budget_used, policy.budgets.get(agent)
+    if used is None or allowed is None:
+        return None
+    until = max(pacing.spent_by_day) + DAY
+    if allowed.tokens and used.tokens >= allowed.tokens:
+        return Restraint("budget", "held", f"is held at {used.tokens:,} of {allowed.tokens:,} tokens a day", until)
+    for currency, amount in used.money.items():
+        if allowed.cost and amount >= allowed.cost:
+            return Restraint("budget", "held", f"is held at {amount:.2f} of {allowed.cost:g} {currency} a day", until)
+    return None
+
+
 def daily_limit(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
     if pacing.day_count < policy.episodes_per_day.get(agent, defaults.EPISODES_PER_DAY):
         return None
@@ -76,8 +95,10 @@ def has_work(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
 
 
 LIMITS = [
+    Limit(sign_in, is_passed=has_operators_mail),
     Limit(failures, is_passed=earns_a_try),
     Limit(daily_limit, is_passed=has_operators_mail),
+    Limit(budget, is_passed=has_operators_mail),
     Limit(spacing, is_passed=has_work),
 ]
 
@@ -122,7 +143,7 @@ def starts_afresh(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
 
 def count_pass(policy: Policy, agent: str, pacing: Pacing, started_at: Timestamp) -> None:
     """Note an episode that started although its agent was held."""
-    holds = (failures(policy, agent, pacing), daily_limit(policy, agent, pacing))
+    holds = [limit(policy, agent, pacing) for limit in (sign_in, failures, daily_limit, budget)]
     if any(hold and started_at < hold.until for hold in holds):
         pacing.passes = [*pacing.passes, started_at][-_PASSES_AN_HOUR:]
 
@@ -139,6 +160,7 @@ def lift(state: State, effects: Effects, who: str) -> None:
         old = state.pacing.get(agent) or Pacing()
         effects.withdraw(old.alerts.values())
         kept = Pacing(attempts=old.attempts, attended_at=state.now, last_start=old.last_start, unjudged=old.unjudged)
+        kept.remind_at, kept.spent, kept.spent_by_day = old.remind_at, old.spent, old.spent_by_day
         state.pacing.put(agent, kept)
         effects.look_again(agent, state.now)
 

@@ -9,14 +9,16 @@ from msgspec.structs import replace
 from wakeline.rules.delivery import alerts
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import AgentFacts
-from wakeline.rules.pacing import limits
+from wakeline.rules.pacing import limits, spending
 from wakeline.rules.records import Episode, Pacing
 from wakeline.rules.state import State
-from wakeline.rules.tasks import silence, work
+from wakeline.rules.tasks import last_words, work
 from wakeline.timestamps import Timestamp, ms
 
 _MOST_UNJUDGED = 50
 _WORDS_REMEMBERED = 64
+_LONGEST_LIMIT = 32 * limits.DAY
+_RESET_MARGIN = 2_000  # the provider's clock is not ours
 
 
 def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pacing: Pacing) -> None:
@@ -34,6 +36,10 @@ def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pa
     if not (daily_limit and episode.started_at < daily_limit.until):  # the day is over, or the limit was raised
         alerts.retract(effects, pacing, "daily-limit")
     limits.count_episode(pacing, episode.started_at)
+    spending.book(state, episode, pacing)
+    if not limits.budget(state.policy, facts.agent, pacing):
+        alerts.retract(effects, pacing, "budget")
+    pacing.is_signed_out = episode.ending == "signed-out"
     if episode.started_at - pacing.last_end >= ms(state.timing.rest):
         _end_spacing(effects, pacing)
     pacing.attempts = episode.attempt
@@ -44,9 +50,14 @@ def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pa
     if episode.ending == "succeeded":
         pacing.attempts = pacing.failures = pacing.postponements = pacing.retry_at = 0
         pacing.error, pacing.served_at = "", episode.started_at
-        alerts.retract(effects, pacing, "failures", "cannot-start", "slow-failure", "postponed")
-    elif episode.ending == "later":
+        alerts.retract(
+            effects, pacing, "failures", "cannot-start", "slow-failure", "postponed", "usage-limit", "sign-in"
+        )
+    elif episode.ending in ("later", "limited"):
         _book_postponement(state, effects, facts.agent, episode, pacing)
+    elif episode.ending == "signed-out":  # only a person can mend that, so no quick retry is worth its wait
+        pacing.error, pacing.retry_at = episode.error, episode.ended_at + ms(state.timing.held_retry)
+        alerts.signed_out(state, effects, facts.agent, pacing)
     elif episode.ending != "stopped":
         _book_failure(state, effects, facts.agent, episode, pacing)
 
@@ -73,7 +84,7 @@ def judge(state: State, effects: Effects, facts: AgentFacts, pacing: Pacing, hor
         elif episode.ending == "succeeded":
             _count_fruitless(pacing, [*episode.words_read, effects.words.get(facts.agent, facts.last_words)])
         if episode.ending == "succeeded":
-            silence.check_episode(state, effects, facts.agent, episode)
+            last_words.hear(state, effects, facts, episode)
         else:
             work.withdraw_if_blocked(state, effects, facts.agent, episode)
     if progress_at > pacing.last_end:  # progress between episodes counts too
@@ -96,9 +107,14 @@ def _book_postponement(state: State, effects: Effects, agent: str, episode: Epis
     delay = timing.try_later
     if agent != state.operator:  # a longer wait there would keep blocks silent
         delay = min(delay * 2 ** min(pacing.postponements - 1, 32), max(timing.held_retry, delay))
-        if pacing.postponements >= timing.hold_after:
+        if pacing.postponements >= timing.hold_after and episode.ending == "later":
             alerts.keeps_postponing(state, effects, agent, pacing, episode)
-    pacing.retry_at = pacing.attended_at = episode.ended_at + ms(delay)
+    retry_at = episode.ended_at + ms(delay)
+    if episode.limit_resets_at and episode.limit_resets_at > episode.ended_at:
+        retry_at = min(episode.limit_resets_at, episode.ended_at + _LONGEST_LIMIT) + _RESET_MARGIN
+    pacing.retry_at = pacing.attended_at = retry_at
+    if episode.ending == "limited":
+        alerts.usage_limit(state, effects, agent, pacing, episode)
 
 
 def _book_failure(state: State, effects: Effects, agent: str, episode: Episode, pacing: Pacing) -> None:

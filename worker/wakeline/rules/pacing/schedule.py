@@ -23,12 +23,13 @@ from wakeline.rules.pacing.limits import DAY, Restraint
 from wakeline.rules.policy import Policy
 from wakeline.rules.records import Pacing
 from wakeline.rules.state import State
+from wakeline.rules.tasks import approvals
 from wakeline.timestamps import Timestamp, ms, span
 
 Standing = Literal[
     "running",
     "paused",  # by hand; pausing everyone leaves the operator out
-    "held",  # by a limit on failures or on episodes a day; no limit applies to the operator
+    "held",  # by a limit on failures, episodes or spending; no limit applies to the operator
     "spaced",  # slowed down, because its episodes get nowhere
     "quiet",  # it has no waking ping
     "retrying",
@@ -74,6 +75,8 @@ def verdict(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timestamp) -
 
     if now < pacing.retry_at and not limits.earns_a_try(facts, pacing, now):
         cause = f"failed ({pacing.failures} in a row)" if not pacing.postponements else "asked to be tried later"
+        if "usage-limit" in pacing.alerts and pacing.postponements:
+            cause = "met a usage limit"
         why = f"Its last episode {cause}; the next try is in {span(pacing.retry_at - now)}."
         return Verdict("retrying", why, pacing.retry_at)
 
@@ -122,7 +125,9 @@ def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timesta
     next_look = _act_on(state, effects, found, facts, pacing)
     if pacing.unjudged or (is_behind and found.standing == "running"):
         next_look = state.now + 1  # in a backlog that means each time wakes are considered, and otherwise only once
-    effects.look_again(agent, next_look)
+    if pacing.remind_at is not None and pacing.remind_at <= state.now:
+        approvals.remind(state, effects, agent, pacing)
+    effects.look_again(agent, min(filter(None, (next_look, pacing.remind_at)), default=None))
     limited_until = limits.limited_until(state.policy, agent, pacing, state.now)
     if limited_until > state.now or agent in state.maybe_held:
         effects.note_limited(agent, limited_until)

@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 from pydantic_core import from_json
 
-from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry
+from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, Settlement
 from wakeline.rules.parse.message import Instruction, Submission
+from wakeline.rules.records import ApprovalRequest
 from wakeline.rules.refusal import Refusal
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES, MAX_NESTING
 
@@ -25,11 +26,15 @@ _TOO_DEEP = f"The envelope nests deeper than {MAX_NESTING} levels; flatten it, o
 
 
 class _ControlField(Control, frozen=True):
-    """The field as it is stored: it has either a `Control`'s keys, or one action with its agent."""
+    """The field as it is stored: it has either a `Control`'s keys, or one action with its agent and its detail."""
 
     look: str | None = None
     resume: str | None = None
     probe: str | None = None
+    ask: str | None = None
+    request: ApprovalRequest | None = None
+    settle: str | None = None
+    settlement: Settlement | None = None
 
 
 _decode_control = msgspec.json.Decoder(_ControlField).decode
@@ -52,6 +57,10 @@ def unpack(entry: Entry) -> Submission | Instruction:
         return Instruction(entry, "resume", control.resume)
     if control.probe:
         return Instruction(entry, "probe", control.probe)
+    if control.ask:
+        return Instruction(entry, "ask", control.ask, control.request)
+    if control.settle:
+        return Instruction(entry, "settle", control.settle, control.settlement)
     if ENVELOPE_FIELD in fields:
         return Submission(control, fields[ENVELOPE_FIELD])
     return Submission(control, _flat_fields_as_json(fields), fields)

@@ -6,8 +6,8 @@ from msgspec import Raw, Struct
 from xxhash import xxh3_64_hexdigest
 
 from wakeline.rules import records
-from wakeline.rules.inputs import Action, Control, Entry
-from wakeline.rules.records import NO_EXTRA
+from wakeline.rules.inputs import Action, Control, Entry, Settlement
+from wakeline.rules.records import NO_EXTRA, ApprovalRequest
 from wakeline.rules.refusal import Refusal
 from wakeline.timestamps import Microstamp, Timestamp
 from wakeline_contracts.blocker import Blocker
@@ -100,6 +100,7 @@ class Instruction(Struct):
     entry: Entry
     action: Action
     agent: str
+    detail: ApprovalRequest | Settlement | None = None
 
 
 Parsed = Valid | Noise | Invalid | Instruction

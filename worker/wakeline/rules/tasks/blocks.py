@@ -27,7 +27,7 @@ def begin(state: State, task: Task, message: Message, blocker: Blocker) -> Block
     """Call this before the message joins the history, since the block points at that entry."""
     texts = [blocker.summary, blocker.requested_input, blocker.retry, blocker.artifact_link]
     is_small = sum(map(len, filter(None, [*texts, *blocker.waiting_on, *blocker.options]))) <= _LARGEST_CARRIED
-    remind_at = _next_reminder(state.timing, task.since, after=state.at)
+    remind_at = next_reminder(state.timing, task.since, after=state.at)
     task.block = Block(task.entries, blocker if is_small else None, [message.id], remind_at=remind_at)
     naming.index(state, message.id, task.id)
     note_asked(task, message)
@@ -80,7 +80,7 @@ def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker
 
 def remind(state: State, effects: Effects, task: Task, block: Block) -> None:
     # From now, not from when it was due: after an outage, one reminder stands for all that were missed.
-    block.remind_at = _next_reminder(state.timing, task.since, after=state.now)
+    block.remind_at = next_reminder(state.timing, task.since, after=state.now)
     naming.index(state, block.message_ids[0], task.id)  # a stored block may not be in the index yet
     blocker = history.blocker_of(state, task.id, block)
     asks_nothing = blocker and blocker.waiting_on and all(question.is_wait for question in questions.unanswered(task))
@@ -92,7 +92,7 @@ def remind(state: State, effects: Effects, task: Task, block: Block) -> None:
     block.reminder = alerts.still_blocked(state, effects, task, block, blocker, earlier)
 
 
-def _next_reminder(timing: Timing, since: Timestamp, after: Timestamp) -> Timestamp | None:
+def next_reminder(timing: Timing, since: Timestamp, after: Timestamp) -> Timestamp | None:
     if not timing.reminders:
         return None
     waited = after - since

@@ -46,6 +46,14 @@ def blocker_of(state: State, task_id: str, block: Block | None) -> Blocker | Non
     return entry.blocker if entry else None
 
 
+def words_of(state: State, task_id: str, block: Block) -> str:
+    """Return the whole of the last words that became a block. Its question may be only their end."""
+    entry = state.history.get(history_id(task_id, block.entry))
+    if entry is None or entry.blocker is None:
+        return ""
+    return entry.body or entry.blocker.requested_input or ""
+
+
 def open_questions(state: State, task: Task) -> list[EarlierQuestion]:
     """Return the unanswered questions behind the task's present one."""
     return questions.described(questions.unanswered(task), reader(state, task.id))

@@ -27,7 +27,7 @@ def deliver(state: State, effects: Effects, message: Message, task_id: str | Non
 
     task = state.tasks.get(task_id) if task_id else None
     if task and task.assignee == message.sender and task.state in ACTIVE:
-        silence.hear(state, effects, task)
+        silence.hear(state, effects, task, message)
     if task and task.block and message.in_reply_to in task.block.message_ids and message.sender != task.assignee:
         receipt.warn(
             f"Task {cite(task.id)} is still {task.state}: mail answers no block. To answer, move it to working."

@@ -27,6 +27,7 @@ from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import State
 from wakeline.rules.tasks import (
     answers,
+    approvals,
     blocks,
     dependencies,
     history,
@@ -60,6 +61,7 @@ class Move(Struct, gc=False):
     ended_block: Block | None = None
     open_questions: Sequence[Question] = ()  # those that were asked before `ended_block`, and never answered
     earlier_waits: Sequence[str] = ()  # the tasks that questions which stay open are waiting on
+    audience: Recipients | None = None  # for a block that the worker raises in the assignee's name
 
 
 def handle_report(
@@ -124,7 +126,7 @@ def make_move(state: State, effects: Effects, row: Transition, move: Move) -> No
     helps_another = row.name in ("assign", "hand over", "answer") and sender != task.assignee
     if helps_another or (move.prior and not task.states_seen & _STATE_BITS[target]):
         effects.note_progress(sender, state.at)
-    if sender == task.assignee:
+    if sender == task.assignee and silence.is_report(move.message):
         task.heard_at = state.at
     task.state, task.since = target, state.at
     task.states_seen |= _STATE_BITS[target]
@@ -147,6 +149,8 @@ def _hand_over(state: State, effects: Effects, move: Move) -> None:
     task.assignee = move.report.assignee or former
     task.former_assignees = (*task.former_assignees, former)[-_FORMER_ASSIGNEES_KEPT:]
     work.withdraw(effects, task)
+    if task.has_approvals:
+        approvals.release(state, effects, former, task)
 
     audience = recipients(message, wake=[task.assignee], quiet=[task.originator, former, *message.to])
     lost = ""
@@ -175,7 +179,8 @@ def _start(state: State, effects: Effects, move: Move) -> None:
 
 def _block(state: State, effects: Effects, move: Move) -> None:
     """The operator is woken for every block but its own: whoever was asked may never answer."""
-    _raise_question(state, effects, move, _tell_of_distress(move, wake=[state.operator, *move.message.to]))
+    audience = move.audience or _tell_of_distress(move, wake=[state.operator, *move.message.to])
+    _raise_question(state, effects, move, audience)
 
 
 def _escalate(state: State, effects: Effects, move: Move) -> None:
@@ -208,6 +213,8 @@ def _answer(state: State, effects: Effects, move: Move) -> None:
 
 def _finish(state: State, effects: Effects, move: Move) -> None:
     task, message = move.task, move.message
+    if task.state == "completed" and move.ended_block and move.ended_block.is_last_words and not message.has_words:
+        move.message = replace(message, body=history.words_of(state, task.id, move.ended_block))
     if task.state == "failed":
         audience = _tell_of_distress(move, wake=[state.operator, task.originator, *message.to])
         _announce(state, effects, move, "failed", audience, move.report.blocker, move.open_questions)
@@ -310,6 +317,8 @@ def _close(state: State, effects: Effects, move: Move) -> None:
     task = move.task
     task.closed_by = move.message.sender
     work.withdraw(effects, task)
+    if task.has_approvals:
+        approvals.release(state, effects, task.assignee, task)
     task.earlier_blocks, task.silent_at = [], None
     dependencies.release_dependants(state, effects, task)
 

@@ -63,7 +63,7 @@ def deliver(
                 f"Task {cite(task.id)} is already {task.assignee}'s, so this is mail; new work needs a new id."
             )
     if message.sender == task.assignee:
-        silence.hear(state, effects, task)
+        silence.hear(state, effects, task, message)
 
 
 def _keep_late_report(

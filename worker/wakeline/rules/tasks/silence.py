@@ -2,17 +2,23 @@
 
 from wakeline.rules.delivery import alerts
 from wakeline.rules.effects import Effects
-from wakeline.rules.records import Episode, Task
+from wakeline.rules.parse.message import Message
+from wakeline.rules.records import Task
 from wakeline.rules.state import State
 from wakeline.timestamps import ms
-from wakeline_contracts.states import ACTIVE
 
 _LOOKS_PER_PERIOD = 12
 
 
-def hear(state: State, effects: Effects, task: Task) -> None:
+def is_report(message: Message) -> bool:
+    """A bare `working` is a sign of life, but does not say how the work ended."""
+    return message.report is None or message.report.state != "working" or message.has_words
+
+
+def hear(state: State, effects: Effects, task: Task, message: Message) -> None:
     """The assignee has spoken."""
-    task.heard_at = state.at
+    if is_report(message):
+        task.heard_at = state.at
     restart(state, effects, task)
 
 
@@ -25,17 +31,13 @@ def restart(state: State, effects: Effects, task: Task) -> None:
 
 
 def time_is_up(state: State, effects: Effects, task: Task) -> None:
-    if state.leased.get(task.assignee):  # it is at work, and may yet report
+    if state.leased.get(task.assignee) or _awaits_approval(state, task):  # it may yet report
         task.silent_at = state.now + ms(state.timing.silent_task) // _LOOKS_PER_PERIOD + 1
     else:
         task.silent_at = None
         task.stall_pings.append(alerts.silent_task(state, effects, task))
 
 
-def check_episode(state: State, effects: Effects, agent: str, episode: Episode) -> None:
-    """Report each task that an episode was woken for and said nothing about."""
-    for task_id in episode.tasks_given:
-        task = state.tasks.get(task_id)
-        if task and task.assignee == agent and task.state in ACTIVE and task.heard_at < episode.started_at:
-            effects.withdraw(task.stall_pings)
-            task.stall_pings = alerts.silent_episode(state, effects, task, episode.output)
+def _awaits_approval(state: State, task: Task) -> bool:
+    approvals = state.approvals.get(task.assignee) if task.has_approvals else None
+    return any(each.verdict is None and task.id in each.task_ids for each in approvals or ())

@@ -113,6 +113,8 @@ local function agent_facts(agent)
     redis.call('HEXISTS', PREFIX .. 'tickets', agent),
     redis.call('HGET', PREFIX .. 'work', agent),
     redis.call('HGET', PREFIX .. 'words', agent),
+    redis.call('HGET', PREFIX .. 'woke-others', agent),
+    redis.call('HGET', PREFIX .. 'told-operator', agent),
   }
   return { facts, redis.call('HGET', PREFIX .. 'pacing', agent) }
 end

@@ -50,7 +50,7 @@ class WatchedCommand:
         return self._watchdog.poll() is None
 
     def start(
-        self, command: list[str], cwd: Path | None, env: dict[str, str], stdin: IO[bytes]
+        self, command: list[str], cwd: Path | None, env: dict[str, str], stdin: IO[bytes] | int
     ) -> subprocess.Popen[bytes]:
         """Start the command, with a pipe for each of its outputs. Raises `OSError` if it cannot be run."""
         self._process = subprocess.Popen(

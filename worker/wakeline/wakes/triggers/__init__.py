@@ -7,6 +7,7 @@ To add a kind, write a class that fits `base.Trigger` and give it a row here. It
 from collections.abc import Callable
 
 from wakeline.settings import AgentSettings
+from wakeline.wakes.triggers.acp import AcpTrigger
 from wakeline.wakes.triggers.base import Trigger
 from wakeline.wakes.triggers.command import CommandTrigger
 from wakeline.wakes.triggers.missing import MissingTrigger
@@ -14,6 +15,7 @@ from wakeline.wakes.triggers.notify import NotifyTrigger
 from wakeline.wakes.triggers.webhook import WebhookTrigger
 
 TRIGGERS: dict[str, Callable[[AgentSettings], Trigger]] = {
+    "acp": AcpTrigger,
     "command": CommandTrigger,
     "webhook": WebhookTrigger,
     "notify": NotifyTrigger,

@@ -1,21 +1,25 @@
 """What a trigger is, what it is given, and what it gives back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 from wakeline.client.swarm import Swarm
 from wakeline.digests import chat, prompt
-from wakeline.rules.records import Ending
-from wakeline.settings import AgentSettings
+from wakeline.settings import AgentSettings, Settings
 from wakeline.store.leases import Claim
 from wakeline.wakes.episode_log import EpisodeLog
 from wakeline.wakes.folder import EpisodeFolder
 from wakeline.wakes.lease import LeaseRenewer
+from wakeline.wakes.result import EpisodeResult as EpisodeResult
 from wakeline.wakes.shutdown import Shutdown
+from wakeline.wakes.slots import Slots
 from wakeline_contracts.digest import Digest
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,15 @@ class RunningEpisode:
     shutdown: Shutdown
     folder: EpisodeFolder  # if the trigger creates it, its outbox is sent as the agent afterwards
     log: EpisodeLog
+    slots: Slots  # its agent holds one
+
+    @property
+    def agent(self) -> str:
+        """Its agent's present name, which a reload may have changed. It may need Redis."""
+        return self.swarm.spelling(self.claim.agent) or self.claim.agent
+
+    def outwait(self, step: Callable[[], T]) -> T:
+        return self.shutdown.outwait(step)
 
     @property
     def stop_request(self) -> str | None:
@@ -46,17 +59,6 @@ class RunningEpisode:
         return prompt.render(self.digest, outbox=outbox)
 
 
-@dataclass(frozen=True, slots=True)
-class EpisodeResult:
-    """How a trigger's run ended. Only `succeeded` acknowledges the digest's pings."""
-
-    ending: Ending
-    error: str = ""  # a sentence for the operator, so it must hold no secret
-    exit_code: int | None = None
-    output: str = ""  # the end of what a command printed
-    timed_out: bool = False
-
-
 class Trigger(Protocol):
     """One agent's way of being woken. Whatever differs between kinds of trigger is here."""
 
@@ -66,8 +68,11 @@ class Trigger(Protocol):
     answers_for_tasks: bool
     """Whether the agent's work is over when `run` returns, so that its silence on a task it was given is reported."""
 
-    def problem(self) -> str | None:
-        """Say what would keep the trigger from starting, without running it."""
+    def problem(self, rehearse_as: Settings | None = None) -> str | None:
+        """Say what would keep the trigger from starting, without waking its agent.
+
+        Given a host's settings, it may also start a program in order to find out.
+        """
 
     def run(self, episode: RunningEpisode) -> EpisodeResult:
         """Deliver the episode's digest, and wait for the outcome. A failure is returned, not raised."""

@@ -3,6 +3,7 @@
 import socket
 
 from wakeline.digests import select
+from wakeline.settings import Settings
 from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode
 
 
@@ -12,7 +13,7 @@ class MissingTrigger:
     digest_chars = select.MOST_CHARS
     answers_for_tasks = False
 
-    def problem(self) -> str | None:
+    def problem(self, rehearse_as: Settings | None = None) -> str | None:
         """An agent may have no trigger: it reads its own inbox."""
         return None
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from wakeline import defaults
 from wakeline.digests import chat
-from wakeline.settings import AgentSettings
+from wakeline.settings import AgentSettings, Settings
 from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode, TriggerSettings
 
 
@@ -27,7 +27,7 @@ class NotifyTrigger:
     def __init__(self, agent: AgentSettings) -> None:
         self._settings = NotifySettings.of(agent)
 
-    def problem(self) -> str | None:
+    def problem(self, rehearse_as: Settings | None = None) -> str | None:
         """Say which URL Apprise does not know. It is named by its place, since the URL itself is a secret."""
         import apprise
 

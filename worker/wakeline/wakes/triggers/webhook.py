@@ -14,7 +14,7 @@ from pydantic import Field
 
 from wakeline import defaults
 from wakeline.digests import select
-from wakeline.settings import AgentSettings
+from wakeline.settings import AgentSettings, Settings
 from wakeline.store import tokens
 from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode, TriggerSettings
 
@@ -38,7 +38,7 @@ class WebhookTrigger:
     def __init__(self, agent: AgentSettings) -> None:
         self._settings = WebhookSettings.of(agent)
 
-    def problem(self) -> str | None:
+    def problem(self, rehearse_as: Settings | None = None) -> str | None:
         """Only a request could tell, and a request would wake the agent."""
         return None
 

@@ -45,6 +45,7 @@ class _SwarmCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         yield _messages(self._figures)
         yield _episodes(self._figures)
+        yield from _spending(self._figures)
         yield _latency(self._figures)
         yield from _gauges(self._figures)
 
@@ -64,6 +65,14 @@ def _episodes(figures: Metrics) -> Metric:
     for ending, count in figures.episodes.items():
         counter.add_metric([ending], count)
     return counter
+
+
+def _spending(figures: Metrics) -> Iterator[Metric]:
+    yield CounterMetricFamily("wakeline_tokens", "Tokens that agents say they used.", value=figures.tokens)
+    cost = CounterMetricFamily("wakeline_cost", "Money that agents say they spent.", labels=["currency"])
+    for currency, amount in figures.money.items():
+        cost.add_metric([currency], amount)
+    yield cost
 
 
 def _latency(figures: Metrics) -> Metric:
@@ -90,6 +99,8 @@ def _gauges(figures: Metrics) -> Iterator[Metric]:
     yield _gauge("backlog_age_seconds", "The age of the oldest entry in intake.", figures.backlog_seconds)
     yield _gauge("waiting_tasks", "Tasks in a waiting state.", figures.waiting_tasks)
     yield _gauge("oldest_waiting_seconds", "The age of the oldest block.", figures.oldest_waiting_seconds)
+    yield _gauge("open_approvals", "Approvals that are not settled.", figures.open_approvals)
+    yield _gauge("oldest_approval_seconds", "The age of the oldest of them.", figures.oldest_approval_seconds)
     yield _gauge("refused_distress", "Refused distress that nobody has mended.", figures.distress)
     yield _gauge("deepest_queue", "Pings on the longest agent's queue.", figures.deepest_agent_queue)
     yield _gauge("troubled_agents", "Agents that are failing, held, slowed or stalled.", figures.troubled_agents)

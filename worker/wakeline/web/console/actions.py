@@ -1,9 +1,11 @@
 """The console's forms."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 
+from wakeline.client.operator.approvals import ApprovalView
 from wakeline.digests.receipt import wake_sentences
 from wakeline.errors import NotFound, Refused, Settled, UsageError
 from wakeline.web.caller import client_of, operator_of
@@ -28,6 +30,24 @@ def answer(request: Request, task: Field, text: Field = "", block: Field = "", b
     if result.outcome == "queued":
         return go_to(back, _QUEUED)
     return go_to(back, f"Answered. {wake_sentences(result)}")
+
+
+@router.post("/allow")
+def allow(request: Request, approval: Field, back: Field = "/") -> Response:
+    return _settle(operator_of(request).approvals.allow, approval, back)
+
+
+@router.post("/deny")
+def deny(request: Request, approval: Field, back: Field = "/") -> Response:
+    return _settle(operator_of(request).approvals.deny, approval, back)
+
+
+def _settle(how: Callable[[str], ApprovalView], approval_id: str, back: str) -> Response:
+    try:
+        verdict = how(approval_id).verdict
+    except NotFound as error:
+        return go_to(back, str(error))
+    return go_to(back, f"{verdict.capitalize()}." if verdict else _QUEUED)
 
 
 @router.post("/dead/replay")

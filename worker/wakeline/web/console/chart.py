@@ -42,8 +42,8 @@ def _episodes(hour: HourCounts) -> Column:
 
     return {
         "succeeded": ended("succeeded"),
-        "failed": ended("failed", "cannot-start"),
-        "other": ended("later", "stopped", "lapsed"),
+        "failed": ended("failed", "cannot-start", "signed-out"),
+        "other": ended("later", "limited", "stopped", "lapsed"),
     }
 
 
