@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/redis/bin
 
-.PHONY: run demo test lint faults bench servers generate lock redis
+.PHONY: run demo test lint faults agents bench servers generate lock redis
 
 run: .venv/.run  ## Set up, and start everything
 	@sh deploy/get-redis.sh --unless-named
@@ -22,6 +22,11 @@ lint: .venv/.dev
 
 faults: .venv/.dev redis  ## The long fault run
 	$(BIN)/python -m tests.faults.chaos --messages 1000000 --faults 500
+
+agents: export PATH := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin:$(PATH)
+agents: .venv/.dev redis  ## The real coding agents, against a scripted model
+	sh tests/agents/install.sh
+	$(BIN)/python -m tests.agents $(ONLY)
 
 bench: .venv/.dev redis  ## Every benchmark, beside its peers
 	$(BIN)/python -m tests.benchmarks $(ONLY)

@@ -32,6 +32,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A task has been waiting for more than four hours."
+      - alert: WakelineApprovalUnsettled
+        expr: wakeline_oldest_approval_seconds > 4 * 3600
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "An agent has been waiting for an approval for more than four hours."
       - alert: WakelineRefusedDistress
         expr: wakeline_refused_distress > 0
         for: 15m

@@ -197,7 +197,7 @@ class Storm(Record):
 Verdict = Literal["allowed", "allowed-again", "denied", "withdrawn"]
 
 
-class ApprovalRequest(Record, frozen=True):
+class ApprovalRequest(Record):
     """What an agent asks leave to do."""
 
     id: str

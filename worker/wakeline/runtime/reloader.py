@@ -31,7 +31,7 @@ log = structlog.get_logger()
 Load = Callable[[], Settings]
 Apply = Callable[[], None]
 
-_LOOK_EVERY = 0.2
+_LOOK_EVERY = 0.5
 
 
 class Part(Protocol):

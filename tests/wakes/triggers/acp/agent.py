@@ -144,6 +144,9 @@ class Agent:
     def do_notify(self, method, parameters):
         send(method=method, params=parameters)
 
+    def do_request(self, method, parameters):
+        self.request(method, parameters)
+
     def do_fail(self, error):
         raise Refusal(error)
 

@@ -148,3 +148,9 @@ def test_what_is_too_long_to_review_is_refused_at_once(acp):
     add(builder.live, mail())
     assert "too long to review" in until(lambda: builder.seen("prompt")[1:])[0]
     assert kinds(builder.live, "@operator") == []
+
+
+def test_a_request_that_cannot_be_put_to_the_operator_fails_the_episode(acp):
+    builder = acp([["request", "session/request_permission", {}], ["done", "7"]], timing={"retries": [86_400]})
+    add(builder.live, assign())
+    assert builder.episodes()[0].ending == "failed"

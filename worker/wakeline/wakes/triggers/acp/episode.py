@@ -75,7 +75,8 @@ class _CodingEpisode:
         if result is None:
             result = EpisodeResult("failed", program.how_it_exited(settings.acp[0], process.returncode))
         if result.ending in ("failed", "cannot-start"):
-            result = replace(result, output=excerpt(self._stdout.end(), stderr.end(), succeeded=False))
+            complaints = "" if result.timed_out else stderr.end()  # a program that hangs has only logged its start
+            result = replace(result, output=excerpt(self._stdout.end(), complaints, succeeded=False))
         return self._with_cost(replace(result, error=self._mask.text(result.error)), has_saved=has_saved)
 
     async def _converse(

@@ -2,7 +2,7 @@
 
 import asyncio
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
@@ -45,6 +45,7 @@ class Session:
         self._connection = Connection(self._handle, writer, reader)
         self._listener: Listener | None = None  # only during a prompt: loading a session replays its old updates
         self._modes: list[str] = []
+        self._unanswerable: Exception | None = None
 
     async def open(self, cwd: Path, mcp_servers: list[Json], earlier_id: str = "") -> bool:
         """Resume the earlier session, or else start a new one. Returns whether it was resumed."""
@@ -78,10 +79,13 @@ class Session:
         """Return the result, once the agent's turn is over."""
         self._listener, self.is_cancelling = listener, False
         try:
-            return await self._call("session_prompt", sessionId=self.id, prompt=[{"type": "text", "text": text}])
+            result = await self._call("session_prompt", sessionId=self.id, prompt=[{"type": "text", "text": text}])
         finally:
             await asyncio.sleep(0)  # the updates that came just before the result are still to be handled
             self._listener = None
+        if self._unanswerable:
+            raise self._unanswerable
+        return result
 
     async def cancel(self) -> None:
         """Ask the agent to end its present turn, and stop its tools."""
@@ -118,12 +122,23 @@ class Session:
         elif listener and method == CLIENT_METHODS["quota_status_update"]:
             listener.note_quota(parameters)
         elif method == CLIENT_METHODS["session_request_permission"]:
-            return {"outcome": await listener.decide_permission(parameters) if listener else {"outcome": "cancelled"}}
+            outcome = await self._answer(listener.decide_permission(parameters)) if listener else None
+            return {"outcome": outcome or {"outcome": "cancelled"}}
         elif method == CLIENT_METHODS["elicitation_create"]:
-            return await listener.take_question(parameters) if listener else {"action": "cancel"}
+            reply = await self._answer(listener.take_question(parameters)) if listener else None
+            return reply or {"action": "cancel"}
         elif not is_notification:
             raise RequestError.method_not_found(method)
         return None
+
+    async def _answer(self, answering: Awaitable[Json]) -> Json | None:
+        """The SDK would pass an error only to the agent, and nobody would know that it had asked. So the turn fails."""
+        try:
+            return await answering
+        except Exception as error:
+            self._unanswerable = error
+            await self.cancel()
+            return None
 
 
 @asynccontextmanager
