@@ -85,3 +85,19 @@ def go_through(project, way):
 
 def in_short(ping):
     return repr(ping["blocker"]["requestedInput"] if ping["blocker"] else f"{ping['subject']} | {ping['body']}")
+
+
+def be_denied(project):
+    """A denial, given while the episode waits, reaches the model with its reason and with all that came before."""
+    model, thought, reason = project.model, f"I will call it {token_hex(4)}.", "Commit nothing today."
+    with project.up():
+        finished = Reply(call=report(project, "completed", body="It greets."))
+        model.follow(Reply(thought, project.program.shell(COMMIT)), finished, Reply("Done."))
+        project.wakeline("assign", "7", "@builder", "Add a greeting, and commit it.", "--from", "@lead")
+        ping = project.wait_for(project.heard)[0]
+        project.wakeline("deny", ping["messageId"], reason)
+        project.wait_for(lambda: project.state_of("7") == "completed")
+        project.wait_for_rest()
+        assert all(words in model.conversations[1] for words in (reason, thought, "Add a greeting"))
+        assert not project.git("log") and project.heard() == [ping]
+    return in_short(ping)

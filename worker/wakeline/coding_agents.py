@@ -33,6 +33,9 @@ ASKING_MODES = ("default", "workspace-write")
 SESSION_HINTS = {"mcpStartupAwaitTimeoutMs": 30_000}
 """The `_meta` of a new or resumed session. Without this, Codex may begin before it has Wakeline's tools."""
 
+FORGET_A_CANCELLED_TURN = ("gemini-cli",)
+"""By `agentInfo.name`. Cancelled while they wait for the model, they erase the whole turn; a signal erases nothing."""
+
 MCP_SERVER_PATHS = (("_meta", "claudeCode", "mcpServer", "name"), ("_meta", "gemini-cli", "mcp", "server_name"))
 """Where a tool call names its MCP server. The program writes these, whereas a model can choose the title."""
 

@@ -65,7 +65,8 @@ class Agent:
 
     def initialize(self, _):
         capabilities = {"resume": {"sessionCapabilities": {"resume": {}}}, "load": {"loadSession": True}}
-        return {"protocolVersion": 1, "agentCapabilities": capabilities.get(self.resumes_by, {})}
+        about = {"name": os.environ.get("AGENT_NAME", "planned"), "version": "1"}
+        return {"protocolVersion": 1, "agentInfo": about, "agentCapabilities": capabilities.get(self.resumes_by, {})}
 
     def session_new(self, place):
         self.session, self.servers = uuid.uuid4().hex, place["mcpServers"]
@@ -155,6 +156,9 @@ class Agent:
 
     def do_note_environment(self):
         note(environment=dict(os.environ))
+
+    def do_begin_tool(self):
+        self.update("tool_call", toolCallId="long", title="make", status="in_progress")
 
     def do_await_cancel(self):
         note(busy=os.getpid())

@@ -56,7 +56,7 @@ def test_again_ends_with_the_conversation(acp):
 
 @pytest.mark.parametrize(
     ("steps", "reason"),
-    [([COMMIT, ["await_cancel"]], "Open a pull request."), ([["stop_if_refused", "git commit -am x"]], "")],
+    [([COMMIT], "Open a pull request."), ([["stop_if_refused", "git commit -am x"]], "")],
     ids=["with a reason", "to an agent that stops"],
 )
 def test_a_denial_reaches_the_model_in_the_same_episode(acp, steps, reason):
@@ -66,7 +66,7 @@ def test_a_denial_reaches_the_model_in_the_same_episode(acp, steps, reason):
     builder.episodes()
     told = builder.seen("prompt")[1]
     assert "not allowed:\n> git commit -am x" in told and reason in told
-    assert (builder.seen("chosen"), kinds(builder.live, "@builder")) == (["id-reject_once"], [])
+    assert (builder.seen("chosen"), kinds(builder.live, "@builder")) == ([] if reason else ["id-reject_once"], [])
 
 
 def test_waiting_takes_no_slot_and_no_timeout(acp):

@@ -166,6 +166,15 @@ def test_a_hang_is_sent_a_cancel_and_then_killed_and_the_operator_is_told(acp, s
     assert "timeout" in pings(builder.live, "@operator")[0]["body"]
 
 
+@pytest.mark.parametrize("tools", [[], [["begin_tool"]]], ids=["thinking", "using a tool"])
+def test_an_agent_that_would_forget_a_cancelled_turn_is_cancelled_only_to_stop_a_tool(acp, tools):
+    keys = {"timeout": 1, "env": {"AGENT_NAME": "gemini-cli"}}
+    builder = acp([*tools, ["await_cancel"]], keys=keys, timing=IN_A_DAY)
+    add(builder.live, assign())
+    assert builder.episodes()[0].timed_out
+    assert ("session/cancel" in builder.methods()) == bool(tools)
+
+
 def test_logs_show_messages_and_tool_calls_as_they_happen_without_secrets(acp, tmp_path):
     steps = [["say", "The key is s3cret-", "s3cret.\n"], ["done", "7", "With s3cret-s3cret."], ["await_file", "go"]]
     builder = acp(steps, keys={"env": {"API_KEY": "s3cret-s3cret"}})

@@ -92,7 +92,8 @@ class _CodingEpisode:
                     return None
                 if interruption := self._interruption(turns, supervisor):
                     turns.is_stopping = True
-                    await session.cancel()  # killing it would leave its shell commands half done
+                    if self._transcript.is_using_a_tool or not session.forgets_a_cancelled_turn:
+                        await session.cancel()  # killing it would leave its shell commands half done
                     while session.is_cancelling and supervisor.has_grace() and not await _ends_soon(work):
                         pass
                     work.cancel()

@@ -24,7 +24,13 @@ class Transcript:
         self._tool_calls: dict[str, Json] = {}  # those that have not ended
         self._titles_logged: dict[str, str] = {}
 
+    @property
+    def is_using_a_tool(self) -> bool:
+        return bool(self._tool_calls)
+
     def begin_turn(self) -> None:
+        self._tool_calls.clear()  # those of a cancelled turn may never be said to end
+        self._titles_logged.clear()
         self._begin_message(None)
 
     def end_turn(self, result: Json) -> None:

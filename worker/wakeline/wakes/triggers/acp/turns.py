@@ -22,7 +22,6 @@ from wakeline.wakes.triggers.base import RunningEpisode
 
 _MOST_TURNS = 50
 _LONGEST_QUOTE = 1_000
-_AFTER_THE_REPLY = 0.02
 
 _REFUSED = "This was not allowed:\n{deed}\n{reason}Do not try it again. Go on without it, or report a block."
 _ASK_TO_REPORT = """\
@@ -55,7 +54,6 @@ class Turns:
         self._client = client
         self._refusals: list[str] = []  # in the present turn
         self._has_asked_a_question = False
-        self._interrupting: asyncio.Task[None] | None = None
 
     async def take(self, first_prompt: str) -> None:
         """Prompt until the agent has nothing more to do, or `is_stopping` is set."""
@@ -100,7 +98,8 @@ class Turns:
         reason = f"The reason:\n{quote(decision.reason)}\n" if decision.reason else ""
         self._refusals.append(_REFUSED.format(deed=quote(clip(deed.text, _LONGEST_QUOTE)), reason=reason))
         if reason:  # the protocol has no place for one, so the turn is cut short and the next prompt gives it
-            self._interrupting = asyncio.create_task(self._cancel_after_reply())
+            await self._session.cancel()
+            return {"outcome": "cancelled"}
         return permissions.choose(request, "reject_once")
 
     async def take_question(self, request: Json) -> Json:
@@ -118,15 +117,11 @@ class Turns:
 
     async def _turn(self, text: str, *, is_reminder: bool) -> bool:
         """Returns whether the turn was cut short."""
-        transcript, self._refusals, self._interrupting = self._transcript, [], None
+        transcript, self._refusals = self._transcript, []
         tools_before = transcript.tools_called
         self._episode.log.write("prompt", text)
         transcript.begin_turn()
-        try:
-            result = await self._session.prompt(text, self)
-        finally:
-            if self._interrupting:
-                self._interrupting.cancel()
+        result = await self._session.prompt(text, self)
         transcript.end_turn(result)
 
         stop_reason, words = result.get("stopReason"), transcript.final_message.strip()
@@ -136,11 +131,7 @@ class Turns:
         only_talked = is_reminder and transcript.tools_called == tools_before
         if words and not (only_talked and self.final_message):
             self.final_message = words
-        return stop_reason == "cancelled" or self._interrupting is not None
-
-    async def _cancel_after_reply(self) -> None:
-        await asyncio.sleep(_AFTER_THE_REPLY)
-        await self._session.cancel()
+        return stop_reason == "cancelled" or self._session.is_cancelling
 
     def _unreported(self) -> list[str]:
         episode, store = self._episode, self._episode.swarm.store
