@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/redis/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/ntfy/bin
 
-.PHONY: run demo test lint faults agents bench servers generate lock redis
+.PHONY: run demo test lint faults agents bench servers generate lock redis ntfy
 
 run: .venv/.run  ## Set up, and start everything
 	@sh deploy/get-redis.sh --unless-named
@@ -11,7 +11,7 @@ run: .venv/.run  ## Set up, and start everything
 demo: .venv/.run  ## Set up, and tell a short story
 	@$(BIN)/wakeline demo
 
-test: lint redis  ## Set up, and run every check
+test: lint redis ntfy  ## Set up, and run every check
 	$(BIN)/pytest -q -rs -n 2
 
 lint: .venv/.dev
@@ -28,7 +28,7 @@ agents: .venv/.dev redis  ## The real coding agents, against a scripted model
 	sh tests/agents/install.sh
 	$(BIN)/python -m tests.agents $(ONLY)
 
-bench: .venv/.dev redis  ## Every benchmark, beside its peers
+bench: .venv/.dev redis ntfy  ## Every benchmark, beside its peers
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 servers: .venv/.dev  ## The suite on the newest Redis and Valkey
@@ -46,6 +46,9 @@ lock: $(BIN)/uv  ## Rewrite the lock files from pyproject.toml
 
 redis:
 	@sh deploy/get-redis.sh
+
+ntfy:
+	@sh tests/channels/get-ntfy.sh
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Wakeline needs Python 3.11 or newer; try make PYTHON=python3.11")'
