@@ -39,8 +39,14 @@ FORGET_A_CANCELLED_TURN = ("gemini-cli",)
 MCP_SERVER_PATHS = (("_meta", "claudeCode", "mcpServer", "name"), ("_meta", "gemini-cli", "mcp", "server_name"))
 """Where a tool call names its MCP server. The program writes these, whereas a model can choose the title."""
 
+TOOL_NAME_PATHS = (*MCP_SERVER_PATHS, ("name",), ("_meta", "gemini-cli", "mcp", "tool_name"))
+"""Where it names the tool, with its server."""
+
+SIGN_OF_OMISSION = "[Payload omitted"
+"""In a request's text, it stands for arguments that are left out."""
+
 REMARK_KEYS = ("description", "justification")
-"""The keys of a tool's input that only explain it. They are shown, but a repeat may word them differently."""
+"""The keys of a shell command's input that only explain it. They are shown, but a repeat may word them differently."""
 
 REMARK_AFTER_FOLDER = re.compile(r"(?<=\]) \(.*\)$", re.DOTALL)
 """The same, where a request has only text, as in `[in src] (Runs the tests)`."""

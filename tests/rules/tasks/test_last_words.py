@@ -55,7 +55,16 @@ def test_a_task_that_was_resumed_or_unblocked_is_treated_like_one_that_was_assig
 def test_the_operator_is_woken_once_for_an_episode_with_several_tasks(swarm):
     send(swarm, assign("7"), assign("8"))
     run(swarm)
-    assert kinds(swarm, "@operator") == ["blocked", "(blocked)"]
+    first, second = pings(swarm, "@operator")
+    assert first["wake"] and second["wake"] and first["at"] == second["at"]
+
+
+def test_an_answer_that_came_during_the_episode_is_not_overridden(swarm):
+    send(swarm, assign("8"), assign("9", "@qa"), block("8", blocker={"waitingOn": ["9"]}))
+    clear(swarm)
+    send(swarm, move("@qa", "completed", task={"id": "9"}))
+    run(swarm, says=[move("@lead", "working", task={"id": "8"}, body="eu")])
+    assert (task(swarm, "8").state, kinds(swarm, "@operator"), kinds(swarm, "@builder")) == ("working", [], ["resumed"])
 
 
 def test_marking_it_done_gives_the_originator_the_whole_of_the_words(swarm):

@@ -57,7 +57,7 @@ def _step_for_approval(ping: Ping) -> str:
         return how_to_settle(ping.message_id)
     if ping.extra["verdict"] == "denied":
         return "Do not try that again. Go on without it, or report a block."
-    return "It has not been done yet. Make exactly the same call again now, and it will be allowed."
+    return "It has not been done yet. Make exactly the same call again now."
 
 
 def _tool_call(tool: str, **arguments: str) -> str:

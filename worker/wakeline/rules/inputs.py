@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from wakeline.rules.records import Episode, Verdict
+from wakeline.rules.records import ApprovalVerdict, Episode
 from wakeline.timestamps import Milliseconds, StreamId, Timestamp
 
 ENVELOPE_FIELD = b"envelope"
@@ -58,7 +58,7 @@ class Settlement(Struct, frozen=True):
     """The operator's word on an approval."""
 
     id: str
-    verdict: Verdict
+    verdict: ApprovalVerdict
     reason: str
     token: str  # by which its sender knows whether it was the one that counted
 

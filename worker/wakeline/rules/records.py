@@ -194,7 +194,7 @@ class Storm(Record):
     reported_at: Timestamp | None = None
 
 
-Verdict = Literal["allowed", "allowed-again", "denied", "withdrawn"]
+ApprovalVerdict = Literal["allowed", "allowed-again", "denied", "withdrawn"]
 
 
 class ApprovalRequest(Record):
@@ -204,7 +204,9 @@ class ApprovalRequest(Record):
     text: str  # the exact command or diff
     folder: str
     fingerprint: str  # the same for an identical request
-    task_ids: list[str]
+    task_ids: list[str]  # those that it may be for
+    tasks_given: list[str] = []  # this and the mail are what the episode still owes a word on, if it ends to wait
+    operators_mail: str | None = None
 
 
 class Approval(Record):
@@ -214,7 +216,7 @@ class Approval(Record):
     ping_id: str | None = None  # this and the reminder are on the operator's queue
     reminder_id: str | None = None
     remind_at: Timestamp | None = None
-    verdict: Verdict | None = None  # None while it is open
+    verdict: ApprovalVerdict | None = None  # None while it is open
     reason: str = ""
     settled_at: Timestamp = 0
     settlement: str = ""  # the token of the one that counted

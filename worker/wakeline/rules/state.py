@@ -52,7 +52,7 @@ DECODERS: dict[RecordTable, Callable[[bytes], Any]] = {
     "storm": records.decoder(Storm),
     "distress": records.decoder(Distress),
 }
-# These hold nothing that is not also kept elsewhere, so a damaged one is started afresh.
+# These hold nothing that is not kept elsewhere or asked for again, so a damaged one is started afresh.
 _EXPENDABLE = frozenset(DECODERS) - {"tasks", "history", "dependants", "receipts", "message_tasks"}
 
 

@@ -35,9 +35,18 @@ def episode_record(
     if answers_for_tasks and not result.awaits_approval:  # the worker acts on what the agent has left unsaid
         record.tasks_given = tasks_given(digest)
         record.final_message = result.final_message if result.ending == "succeeded" else ""
-        operators_mail = [ping.message_id for ping in waking if ping.kind == "message" and ping.origin == operator]
-        record.operators_mail = operators_mail[-1] if operators_mail else None
+        record.operators_mail = operators_mail(digest, operator)
     return record
+
+
+def operators_mail(digest: Digest, operator: str) -> str | None:
+    """Return the id of the mail that the episode's final message would answer."""
+    for ping in reversed(digest.pings):
+        if ping.wake and ping.kind == "message" and ping.origin == operator:
+            return ping.message_id
+        if ping.kind == "approval" and "operatorsMail" in ping.extra:
+            return str(ping.extra["operatorsMail"])
+    return None
 
 
 def tasks_given(digest: Digest) -> list[str]:
@@ -46,7 +55,7 @@ def tasks_given(digest: Digest) -> list[str]:
 
 
 def tasks_to_work_on(ping: QueuedPing) -> list[str]:
-    if ping.kind == "approval":
+    if ping.kind == "approval" and "verdict" in ping.extra:
         return list(ping.extra.get("tasks", ()))
     if ping.task and ping.kind in ("assigned", "resumed", "unblocked") and ping.task.assignee == ping.to:
         return [ping.task.id]

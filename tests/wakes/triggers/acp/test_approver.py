@@ -154,3 +154,25 @@ def test_a_request_that_cannot_be_put_to_the_operator_fails_the_episode(acp):
     builder = acp([["request", "session/request_permission", {}], ["done", "7"]], timing={"retries": [86_400]})
     add(builder.live, assign())
     assert builder.episodes()[0].ending == "failed"
+
+
+def test_the_operators_mail_still_gets_its_reply_after_a_late_approval_and_no_other_task_is_disturbed(acp):
+    progress = ["tool", "transition_task", {"taskId": "7", "newState": "working", "body": "CI runs."}]
+    builder = acp([progress], [COMMIT], [COMMIT, ["say", "It is abc123."]], timing={"approval_wait": 0.2})
+    add(builder.live, assign())
+    builder.episodes()
+    add(builder.live, mail("@operator", body="Commit, and tell me the hash."))
+    builder.episodes(2)
+    builder.operator.approvals.allow(builder.approval().id)
+    (reply,) = until(lambda: pings(builder.live, "@operator"))
+    assert (reply["kind"], reply["body"]) == ("message", "It is abc123.")
+    assert builder.operator.task("7").state == "working"
+
+
+def test_an_approval_that_two_tasks_wait_for_outlasts_the_first(acp):
+    builder = acp([COMMIT], [COMMIT], timing={"approval_wait": 0.2})
+    for number, task_id in enumerate("78", start=1):
+        add(builder.live, assign(task_id))
+        builder.episodes(number)
+    builder.operator.cancel("7")
+    assert [approval.task_ids for approval in builder.operator.approvals.list()] == [["8"]]

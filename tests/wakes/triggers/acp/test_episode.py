@@ -206,3 +206,17 @@ def test_an_agent_that_names_no_price_has_none_and_doctor_says_that_its_cost_lim
     add(builder.live, mail())
     assert builder.episodes()[0].spent.money == {}
     assert any("names no price" in finding.text for finding in doctor.examine(builder.live, None, 0))
+
+
+def test_a_question_is_heard_even_if_a_tool_call_follows_it(acp):
+    builder = acp([["say", "Which region?"], ["begin_tool"]])
+    add(builder.live, assign())
+    assert until(lambda: pings(builder.live, "@operator"))[0]["blocker"]["requestedInput"] == "Which region?"
+
+
+def test_money_is_not_counted_twice_when_a_crash_makes_the_agent_forget_some(acp):
+    builder = acp([["spend", 1, 5.0]], [["spend", 1, 6.0], ["crash"]], [["spend", 1, 5.25]])
+    add(builder.live, mail())
+    builder.episodes()
+    add(builder.live, mail(body="And the other tests."))
+    assert [episode.spent.money["USD"] for episode in builder.episodes(3)] == [5, 1, 0.25]

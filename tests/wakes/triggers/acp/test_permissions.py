@@ -21,7 +21,7 @@ def by_title(text):
 def test_an_edit_is_shown_as_a_diff_with_its_place_even_in_a_large_file():
     lines = [f"line {number}\n" for number in range(100_000)]
     shown = edit("".join(lines), "".join([*lines[:500], "new\n", *lines[501:]])).text.splitlines()
-    assert shown[:3] == ["--- /work/a.py", "+++ /work/a.py", "@@ line 498 @@"]
+    assert shown[:3] == ["--- /work/a.py", "+++ /work/a.py", "@@ -498,7 +498,7 @@"]
     assert shown[3:] == [
         " line 497",
         " line 498",
@@ -32,6 +32,31 @@ def test_an_edit_is_shown_as_a_diff_with_its_place_even_in_a_large_file():
         " line 502",
         " line 503",
     ]
+
+
+def test_two_small_changes_far_apart_make_a_small_diff():
+    text = "".join(f"line {number}\n\n" for number in range(2_000))
+    assert len(edit(text, f"first\n{text}last\n").text) < 200
+
+
+def test_a_write_with_no_old_text_is_not_passed_off_as_a_new_file():
+    assert edit(None, "x").text == "Writes all of /work/a.py, in place of anything that is there:\n+x"
+
+
+def test_a_carriage_return_is_spelled_out():
+    assert deed(rawInput={"command": "echo a \\\r\nreboot"}).text == "echo a \\\\r\nreboot"
+
+
+def test_another_tool_is_named_and_is_never_taken_for_the_shell_or_for_its_namesake():
+    def of_server(name, text="{}"):
+        meta = {"gemini-cli": {"mcp": {"server_name": name, "tool_name": "sql"}}}
+        return deed(kind="other", title="drop table a", _meta=meta, content=[{"content": {"text": text}}])
+
+    assert of_server("prod").text.startswith("With the tool prod sql:\ndrop table a")
+    assert of_server("prod").fingerprint == of_server("prod").fingerprint != of_server("staging").fingerprint
+    assert of_server("prod", "[Payload omitted]").fingerprint != of_server("prod", "[Payload omitted]").fingerprint
+    remote = deed(kind="other", name="mcp__prod__exec", title="exec", rawInput={"command": "ls", "cwd": "/"})
+    assert remote[:2] == ('With the tool mcp__prod__exec:\nexec\ncommand: "ls"\ncwd: "/"', "/work")
 
 
 def test_only_an_identical_edit_has_the_same_fingerprint():

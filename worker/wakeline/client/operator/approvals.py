@@ -11,7 +11,7 @@ from wakeline.client.arguments import checked
 from wakeline.client.swarm import Swarm
 from wakeline.errors import NotFound, Settled, UsageError
 from wakeline.rules.inputs import Settlement
-from wakeline.rules.records import Approval, Verdict
+from wakeline.rules.records import Approval, ApprovalVerdict
 from wakeline.store import approvals
 from wakeline.text import cite
 from wakeline.timestamps import moment
@@ -27,7 +27,7 @@ class ApprovalView(Written):
     text: str = Field(description="The exact command or diff. Once it is settled, only its start.")
     folder: str
     task_ids: list[str]
-    verdict: Verdict | None = Field(description="None while it is open, and so if no worker has answered yet.")
+    verdict: ApprovalVerdict | None = Field(description="None while it is open, and so if no worker has answered yet.")
 
 
 class Approvals:
@@ -53,7 +53,7 @@ class Approvals:
             raise UsageError(f"A reason is at most {_LONGEST_REASON:,} characters; send the rest as mail.")
         return self._settle(approval_id, "denied", reason.strip())
 
-    def _settle(self, approval_id: str, verdict: Verdict, reason: str) -> ApprovalView:
+    def _settle(self, approval_id: str, verdict: ApprovalVerdict, reason: str) -> ApprovalView:
         agent, approval = self._find(approval_id)
         settlement = Settlement(approval.request.id, verdict, reason, token_hex(8))
         if approval.verdict is None:
@@ -77,7 +77,7 @@ class Approvals:
         raise NotFound(f"There is no approval {cite(approval_id)}; `wakeline blocked` lists the open ones.")
 
 
-_ENDINGS: dict[Verdict, str] = {
+_ENDINGS: dict[ApprovalVerdict, str] = {
     "allowed": "was already allowed",
     "allowed-again": "was already allowed",
     "denied": "was already denied",

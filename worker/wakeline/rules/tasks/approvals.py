@@ -10,7 +10,7 @@ from wakeline.rules.delivery import pings
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import Settlement
 from wakeline.rules.outgoing import Outgoing
-from wakeline.rules.records import Approval, ApprovalRequest, Pacing, PingRef, Task, Verdict
+from wakeline.rules.records import Approval, ApprovalRequest, ApprovalVerdict, Pacing, PingRef, Task
 from wakeline.rules.state import State
 from wakeline.rules.tasks import blocks, silence
 from wakeline.text import cite, clip
@@ -24,9 +24,12 @@ _LONGEST_KEPT_TEXT = 200
 
 def ask(state: State, effects: Effects, agent: str, request: ApprovalRequest) -> None:
     known = state.approvals.get(agent) or []
-    if any(approval.request.id == request.id for approval in known):
-        return
     tasks = _open_tasks(state, agent, request.task_ids)
+    if earlier := next((approval for approval in known if approval.request.id == request.id), None):
+        if earlier.verdict is None:
+            _join(earlier, request, tasks)
+            _keep(state, effects, agent, known)
+        return
     approval = Approval(request, state.at, [task.id for task in tasks])
     if request.task_ids and not tasks:  # the work was taken away while the request was in intake
         _close(state, approval, "withdrawn")
@@ -79,6 +82,19 @@ def remind(state: State, effects: Effects, agent: str, pacing: Pacing) -> None:
     pacing.remind_at = _first_reminder(known)
 
 
+def _join(approval: Approval, request: ApprovalRequest, tasks: list[Task]) -> None:
+    """Another episode waits for the same deed, so the approval must outlast the work that it was first asked for."""
+    approval.request = replace(
+        approval.request,
+        tasks_given=sorted({*approval.request.tasks_given, *request.tasks_given}),
+        operators_mail=request.operators_mail or approval.request.operators_mail,
+    )
+    if approval.task_ids:  # with none, it is never withdrawn
+        approval.task_ids = sorted({*approval.task_ids, *(task.id for task in tasks)})
+        for task in tasks:
+            task.has_approvals = True
+
+
 def _open_tasks(state: State, agent: str, task_ids: list[str]) -> list[Task]:
     tasks = filter(None, map(state.tasks.get, task_ids))
     return [task for task in tasks if task.assignee == agent and task.state in OPEN]
@@ -98,7 +114,7 @@ def _withdraw_pings(state: State, effects: Effects, approval: Approval) -> None:
     effects.withdraw([PingRef(state.operator, ping_id) for ping_id in ids])
 
 
-def _close(state: State, approval: Approval, verdict: Verdict) -> None:
+def _close(state: State, approval: Approval, verdict: ApprovalVerdict) -> None:
     approval.verdict, approval.settled_at, approval.remind_at = verdict, state.now, None
     # The fingerprint stands for the whole text.
     approval.request = replace(approval.request, text=clip(approval.request.text, _LONGEST_KEPT_TEXT))
@@ -133,7 +149,9 @@ def _for_operator(state: State, agent: str, approval: Approval, kind: Kind, subj
 def _for_agent(state: State, approval: Approval, settlement: Settlement) -> Outgoing:
     request = approval.request
     subject = f"The operator {'denied' if settlement.verdict == 'denied' else 'allowed'} what you asked to do"
-    extra = {"verdict": settlement.verdict, "reason": settlement.reason, "tasks": approval.task_ids}
+    extra = {"verdict": settlement.verdict, "reason": settlement.reason, "tasks": request.tasks_given}
+    if request.operators_mail:
+        extra["operatorsMail"] = request.operators_mail
     return pings.notice(
         state.at, "approval", subject, request.text, priority="high", message_id=request.id, extra=extra
     )

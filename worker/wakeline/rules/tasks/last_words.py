@@ -4,6 +4,8 @@ A model that is stuck often just asks, in plain words, and stops. Nothing would 
 become its task's question.
 """
 
+from collections.abc import Iterable
+
 from wakeline.rules.delivery import alerts, pings
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import AgentFacts
@@ -12,7 +14,7 @@ from wakeline.rules.parse.task import packed
 from wakeline.rules.records import Episode, StoredReceipt, Task
 from wakeline.rules.state import State
 from wakeline.rules.tasks.move import Move, make_move
-from wakeline.timestamps import Timestamp
+from wakeline.timestamps import Timestamp, entry_time
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.states import ACTIVE
 from wakeline_contracts.transitions import MOVES
@@ -20,10 +22,20 @@ from wakeline_contracts.transitions import MOVES
 _LONGEST_QUESTION = 1_000  # what a phone shows of a blocker
 
 
-def is_unreported(task: Task, agent: str, started_at: Timestamp) -> bool:
-    """Whether it is the agent's turn on a task, and it has said nothing of it since its episode started."""
+def unreported(
+    tasks: Iterable[Task | None], agent: str, started_at: Timestamp, woke_others_at: Timestamp
+) -> list[Task]:
+    """Return those of an episode's tasks on which it is the agent's turn, and of which it has said nothing."""
+    if woke_others_at >= started_at:  # the reply will wake it, so it has good reason to leave its own task open
+        return []
+    return [task for task in tasks if task and _is_unreported(task, agent, started_at)]
+
+
+def _is_unreported(task: Task, agent: str, started_at: Timestamp) -> bool:
     if task.assignee != agent or task.heard_at >= started_at:
         return False
+    if any(ping.agent == agent and entry_time(ping.id) > started_at for ping in task.work_pings):
+        return False  # an answer has come meanwhile, and will wake it
     if task.block:  # only the end of what it waited on gives a waiting task back to its assignee
         blocker = task.block.blocker
         return task.since < started_at and not task.block.pending and (blocker is None or bool(blocker.waiting_on))
@@ -33,16 +45,13 @@ def is_unreported(task: Task, agent: str, started_at: Timestamp) -> bool:
 def hear(state: State, effects: Effects, facts: AgentFacts, episode: Episode) -> None:
     """Call this for an episode that succeeded, once all that it sent has been handled."""
     agent = facts.agent
-    tasks = []
-    # An agent that has woken another will be woken by the reply, and has good reason to leave its own task open.
-    if effects.woke_others.get(agent, facts.woke_others_at) < episode.started_at:
-        given = filter(None, map(state.tasks.get, episode.tasks_given))
-        tasks = [task for task in given if is_unreported(task, agent, episode.started_at)]
+    woke_others_at = effects.woke_others.get(agent, facts.woke_others_at)
+    tasks = unreported(map(state.tasks.get, episode.tasks_given), agent, episode.started_at, woke_others_at)
 
     has_words = bool(episode.final_message) and agent != state.operator
     for task in tasks:
         if has_words:
-            _ask(state, effects, task, episode, wakes_operator=task is tasks[0])
+            _ask(state, effects, task, episode)
         else:
             effects.withdraw(task.stall_pings)
             task.stall_pings = alerts.silent_episode(state, effects, task, episode.output)
@@ -52,14 +61,14 @@ def hear(state: State, effects: Effects, facts: AgentFacts, episode: Episode) ->
         _reply_to_operator(state, effects, agent, episode)
 
 
-def _ask(state: State, effects: Effects, task: Task, episode: Episode, *, wakes_operator: bool) -> None:
+def _ask(state: State, effects: Effects, task: Task, episode: Episode) -> None:
     words = episode.final_message
     question = _end_of(words)
     summary = f"{task.assignee} stopped without a report. These were its last words."
     report = Report("input-required", blocker=Blocker(summary=summary, requested_input=question))
     message = Message(task.assignee, _message_id(episode), body="" if question == words else words, report=report)
     message.extra = packed({"lastWords": True})
-    audience = {task.originator: pings.QUIET, state.operator: wakes_operator}
+    audience = {task.originator: pings.QUIET, state.operator: pings.WAKING}  # one commit, so one wake for all
     audience.pop(task.assignee, None)
 
     unkept_receipt = StoredReceipt(state.now, task.assignee, "delivered")

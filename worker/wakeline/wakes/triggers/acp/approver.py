@@ -6,9 +6,12 @@ from secrets import token_hex
 from time import monotonic
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from wakeline.errors import WakelineError
 from wakeline.rules.records import APPROVAL_PREFIX, Approval, ApprovalRequest
 from wakeline.store import approvals, queues
+from wakeline.wakes.record import operators_mail, tasks_given
 from wakeline.wakes.triggers.acp.memory import Memory
 from wakeline.wakes.triggers.acp.permissions import Deed
 from wakeline.wakes.triggers.base import RunningEpisode
@@ -43,6 +46,11 @@ class Approver:
         patience = 0 if self._episode.shutdown.is_draining else self._episode.swarm.settings.timing.approval_wait
         return list(self._awaited) if any(monotonic() - since >= patience for since in self._awaited.values()) else []
 
+    def keep_slot(self) -> None:
+        """An agent may take a request back, and go on working."""
+        if not self.is_waiting:
+            self._episode.slots.take(self._episode.claim.agent, 0)
+
     async def decide(
         self, deed: Deed, is_cancelled: Callable[[], bool], on_asked: Callable[[str], None]
     ) -> Decision | None:
@@ -64,16 +72,14 @@ class Approver:
     ) -> Decision | None:
         known = await asyncio.to_thread(self._known)
         approval = next((each for each in known if self._covers(each, request)), None)
-        if approval is None:
-            if sum(each.verdict is None for each in known) >= MOST_OPEN:
-                return Decision(False, f"{MOST_OPEN} approvals are open already. Stop, and you will be woken.")
-            request.task_ids = await asyncio.to_thread(self._memory.tasks_in_hand)
-            await asyncio.to_thread(lambda: approvals.ask(self._store, self._episode.agent, request))
-
+        if approval is None and sum(each.verdict is None for each in known) >= MOST_OPEN:
+            return Decision(False, f"{MOST_OPEN} approvals are open already. Stop, and you will be woken.")
         if approval is None or approval.verdict is None:
-            approval_id = approval.request.id if approval else request.id
-            on_asked(approval_id)
-            approval = await self._verdict_on(approval_id, is_cancelled)
+            if approval:  # asking under its id only adds this episode's work to it
+                request = replace(request, id=approval.request.id)
+            await asyncio.to_thread(self._ask, request)
+            on_asked(request.id)
+            approval = await self._verdict_on(request.id, is_cancelled)
         if approval is None or not await self._regain_slot(is_cancelled):
             return None
         return await self._use(approval)
@@ -127,6 +133,16 @@ class Approver:
         # Only known secrets: a command could be shaped so that a pattern hid part of it from the operator.
         text = self._episode.swarm.settings.mask().known(deed.text).encode(errors="backslashreplace").decode()
         return ApprovalRequest(APPROVAL_PREFIX + token_hex(4), text, deed.folder, deed.fingerprint, [])
+
+    def _ask(self, request: ApprovalRequest) -> None:
+        episode = self._episode
+        whole = replace(
+            request,
+            task_ids=self._memory.tasks_in_hand(),
+            tasks_given=tasks_given(episode.digest),
+            operators_mail=operators_mail(episode.digest, episode.swarm.operator),
+        )
+        approvals.ask(self._store, episode.agent, whole)
 
     def _known(self) -> list[Approval]:
         return approvals.of_agent(self._store, self._episode.agent)

@@ -69,7 +69,8 @@ class _CodingEpisode:
             stderr = Output("stderr", self._mask, episode.log).drain(process.stderr)
             with Supervisor(episode, command, settings.timeout) as supervisor:
                 result = asyncio.run(self._converse(process, supervisor, server))
-                has_saved = supervisor.let_it_save()
+                has_died = result is None or process.poll() not in (None, 0)
+                has_saved = supervisor.let_it_save() and not has_died
 
         self._stdout.end_line()
         if result is None:
@@ -107,6 +108,7 @@ class _CodingEpisode:
         if awaited := turns.approver.overdue():
             note = f"It ended to wait for approval {', '.join(awaited)}."
             return EpisodeResult("succeeded", note, awaits_approval=True)
+        turns.approver.keep_slot()
         return supervisor.interruption(is_waiting=turns.approver.is_waiting)
 
     async def _work(self, session: Session, turns: Turns, server: Json) -> EpisodeResult | None:

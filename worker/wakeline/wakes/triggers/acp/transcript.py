@@ -14,15 +14,20 @@ class Transcript:
     """It also writes the messages and the tool calls to the episode's log, as they happen."""
 
     def __init__(self, output: Output) -> None:
-        self.final_message = ""
         self.tools_called = 0
         self.money_so_far: dict[str, float] = {}  # the agent's running total, which may have begun in earlier episodes
         self.quota: Json = {}
         self._output = output
         self._tokens: int | None = None
         self._message_id: str | None = None
+        self._message = self._earlier_message = ""
         self._tool_calls: dict[str, Json] = {}  # those that have not ended
         self._titles_logged: dict[str, str] = {}
+
+    @property
+    def final_message(self) -> str:
+        """The last that had any words, in the present turn."""
+        return self._message.strip() or self._earlier_message
 
     @property
     def is_using_a_tool(self) -> bool:
@@ -32,6 +37,7 @@ class Transcript:
         self._tool_calls.clear()  # those of a cancelled turn may never be said to end
         self._titles_logged.clear()
         self._begin_message(None)
+        self._earlier_message = ""
 
     def end_turn(self, result: Json) -> None:
         self._output.end_line()
@@ -54,7 +60,7 @@ class Transcript:
         call_id = update["toolCallId"]
         if call_id not in self._tool_calls and update.get("sessionUpdate") == "tool_call":
             self.tools_called += 1
-            self._begin_message(None)  # the final message is what follows the last tool call
+            self._begin_message(None)  # where messages have no ids, a tool call parts them
         call = self._tool_calls.setdefault(call_id, {})
         call.update({key: value for key, value in update.items() if value is not None})
 
@@ -87,9 +93,10 @@ class Transcript:
         if update.get("messageId") not in (None, self._message_id):
             self._begin_message(update["messageId"])
         text = str(update["content"].get("text", ""))
-        self.final_message = (self.final_message + text)[-2 * LONGEST_FINAL_MESSAGE :]
+        self._message = (self._message + text)[-2 * LONGEST_FINAL_MESSAGE :]
         self._output.write(text.encode(errors="replace"))
 
     def _begin_message(self, message_id: str | None) -> None:
         self._output.end_line()
-        self._message_id, self.final_message = message_id, ""
+        self._earlier_message = self.final_message
+        self._message_id, self._message = message_id, ""

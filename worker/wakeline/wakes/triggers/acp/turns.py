@@ -6,7 +6,7 @@ from secrets import token_hex
 from wakeline.client.aio import AsyncClient
 from wakeline.digests.prompt import quote
 from wakeline.errors import WakelineError
-from wakeline.rules.tasks.last_words import is_unreported
+from wakeline.rules.tasks.last_words import unreported
 from wakeline.store import agents
 from wakeline.store import tasks as task_store
 from wakeline.text import cite, clip
@@ -65,10 +65,10 @@ class Turns:
             if self._refusals and was_cut_short:
                 text = "\n\n".join(self._refusals)
                 continue
-            unreported = [] if has_asked_to_report else await asyncio.to_thread(self._episode.outwait, self._unreported)
-            if not unreported or self.is_stopping:
+            task_ids = [] if has_asked_to_report else await asyncio.to_thread(self._episode.outwait, self._unreported)
+            if not task_ids or self.is_stopping:
                 return
-            text, has_asked_to_report = _ASK_TO_REPORT.format(tasks=quote("\n".join(map(cite, unreported)))), True
+            text, has_asked_to_report = _ASK_TO_REPORT.format(tasks=quote("\n".join(map(cite, task_ids)))), True
             if self._has_asked_a_question:
                 text = _QUESTION_PASSED_ON + text
 
@@ -83,7 +83,7 @@ class Turns:
         if permissions.is_wakelines_own(call):
             return permissions.choose(request, "allow_once")
 
-        deed = permissions.deed_of(call, self._settings.cwd)
+        deed = await asyncio.to_thread(permissions.deed_of, call, self._settings.cwd)
         decision = await self.approver.decide(
             deed,
             is_cancelled=lambda: self._session.is_cancelling,
@@ -124,7 +124,7 @@ class Turns:
         result = await self._session.prompt(text, self)
         transcript.end_turn(result)
 
-        stop_reason, words = result.get("stopReason"), transcript.final_message.strip()
+        stop_reason, words = result.get("stopReason"), transcript.final_message
         if stop_reason not in ("end_turn", "cancelled"):
             words = f"{words}\n\n(It was cut off: {stop_reason}.)".strip()
         # A model that is asked to report, and does nothing, has said what matters in the turn before.
@@ -137,10 +137,8 @@ class Turns:
         episode, store = self._episode, self._episode.swarm.store
         agent, started_at = episode.agent, episode.claim.started_at
         (standing,) = agents.states(store, [agent])
-        if standing.facts.woke_others_at >= started_at:
-            return []
-        tasks = filter(None, task_store.find(store, tasks_given(episode.digest)))
-        return [task.id for task in tasks if is_unreported(task, agent, started_at)]
+        tasks = task_store.find(store, tasks_given(episode.digest))
+        return [task.id for task in unreported(tasks, agent, started_at, standing.facts.woke_others_at)]
 
     def _task_to_block(self) -> str:
         """A question about no task makes one of its own."""
