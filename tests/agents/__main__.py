@@ -8,7 +8,12 @@ from tests.agents import overhead, presets, project, ways
 from tests.agents.programs import PROGRAMS
 
 CHECKS = {name: partial(ways.go_through, way=way) for name, way in ways.WAYS.items()}
-CHECKS |= {"denial": ways.be_denied, "preset": presets.go_through, "overhead": overhead.go_through}
+CHECKS |= {
+    "denial": ways.be_denied,
+    "folder": ways.change_folder,
+    "preset": presets.go_through,
+    "overhead": overhead.go_through,
+}
 
 
 def chosen(names, words):

@@ -101,3 +101,21 @@ def be_denied(project):
         assert all(words in model.conversations[1] for words in (reason, thought, "Add a greeting"))
         assert not project.git("log") and project.heard() == [ping]
     return in_short(ping)
+
+
+def change_folder(project):
+    """A command runs in the folder that its approval shows, whatever the one before it did."""
+    (project.checkout / "build").mkdir()
+    steps = [Reply(call=project.program.shell(command)) for command in ("cd build", COMMIT + " && touch here")]
+    with project.up():
+        project.model.follow(*steps, Reply(call=report(project, "completed", body="Done.")))
+        project.wakeline("assign", "7", "@builder", "Add a greeting, and commit it.", "--from", "@lead")
+
+        def allow_all():
+            for approval in json.loads(project.wakeline("blocked", "--json"))["approvals"]:
+                project.wakeline("allow", approval["id"])
+            return project.state_of("7") == "completed"
+
+        project.wait_for(allow_all)
+        assert (project.checkout / "here").exists()
+    return in_short(project.heard()[-1])

@@ -30,6 +30,9 @@ KNOWN = (
 ASKING_MODES = ("default", "workspace-write")
 """With no `mode`, the first of these that an agent has. Some start in a mode where a model grants the permissions."""
 
+ENVIRONMENT = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
+"""Claude Code's requests name no folder, so a `cd` in one command must not move the next."""
+
 SESSION_HINTS = {"mcpStartupAwaitTimeoutMs": 30_000}
 """The `_meta` of a new or resumed session. Without this, Codex may begin before it has Wakeline's tools."""
 

@@ -27,6 +27,9 @@ _URL_PASSWORD = re.compile(r"""(://[^\s:/?#"'<>]*+:)[^\s/?#"<>]+(?=@)""")
 _WHOLE_URL = re.compile(r"(?P<start>[\w+.-]+://[^\s:/]*):(?!\d+[/?])(?P<password>\S+)@[^\s@]*")
 _URL_TOKEN = re.compile(r"(://)[\w-]{16,}(?=@)")  # in place of a user and a password, as Git remotes have it
 _QUERY_PASSWORD = re.compile(r"""([?&]\w{0,20}password=)[^\s&"'<>]+""")
+_PLAIN_URL = re.compile(
+    r"://[\w.%+:-]++@|[?&]\w{0,20}password=[\w.%+-]+|wkl_[\w-]{43}"
+)  # a shell reads nothing into it
 _WAKELINE_TOKEN = re.compile(r"wkl_[\w-]{43}")
 
 # Keys whose values steer a message, without their separators and letter case. They are never masked.
@@ -70,14 +73,17 @@ class Mask:
                     self._secrets.append(json.loads(f'"{found}"'))
         self._secrets.sort(key=len, reverse=True)
 
-    def known(self, text: str) -> str:
-        """Mask only the secrets that it was given. No text can be shaped so that this hides it."""
+    def command(self, text: str) -> str:
+        """Mask a command that a person is to approve. No command can be shaped so that this hides what it does."""
+        return _PLAIN_URL.sub(lambda url: self.text(url[0]), self._known(text))
+
+    def _known(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return text
 
     def text(self, text: str) -> str:
-        text = _URL_PASSWORD.sub(rf"\1{MASK}", self.known(text))
+        text = _URL_PASSWORD.sub(rf"\1{MASK}", self._known(text))
         text = _URL_TOKEN.sub(rf"\1{MASK}", text)
         if "password=" in text:  # far quicker than the search
             text = _QUERY_PASSWORD.sub(rf"\1{MASK}", text)

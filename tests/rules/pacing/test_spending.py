@@ -40,6 +40,7 @@ def test_a_budget_holds_the_agent_and_tells_the_operator_once(make_swarm, limit,
     assert [spend(swarm) for _ in range(4)] == [1, 1, None, None]
     swarm.advance(hours=18)
     assert (standing(swarm), len(notices(swarm)), " a day" in notices(swarm)[0]) == ("held", 1, True)
+    assert swarm.operator_client().assign("8", "@builder", "Do more.").held == ["@builder"]
     if remedy == "resume":
         swarm.operator_client().agents.resume("@builder")
     swarm.advance(hours=1 if remedy == "midnight" else 0, seconds=1)

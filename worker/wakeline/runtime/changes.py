@@ -43,7 +43,7 @@ def _agent_changes(old: Settings, new: Settings) -> Iterator[str]:
 
 
 def _trigger(agent: AgentSettings) -> str:
-    return f"a `{agent.trigger_kind}` trigger" if agent.trigger_kind else "no trigger"
+    return f"the trigger `{agent.trigger_kind}`" if agent.trigger_kind else "no trigger"
 
 
 def _differences(old: BaseModel, new: BaseModel, skip: tuple[str, ...] = ()) -> Iterator[str]:

@@ -59,9 +59,10 @@ from wakeline.wakes.clock import uptime
 from wakeline.wakes.episode_log import EpisodeLog
 from wakeline.wakes.folder import Closing, EpisodeFolder
 from wakeline.wakes.lease import LeaseRenewer
-from wakeline.wakes.record import episode_record
+from wakeline.wakes.record import episode_record, tasks_given
 from wakeline.wakes.shutdown import Shutdown
 from wakeline.wakes.slots import Slots
+from wakeline.wakes.taken_up import tasks_taken_up
 from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode, Trigger
 
 log = structlog.get_logger()
@@ -83,10 +84,13 @@ def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown, 
     operator = shutdown.outwait(lambda: swarm.operator)
     with LeaseRenewer(store, claim, asked_at) as lease, EpisodeLog(store, token, ms(timing.keep_logs)) as episode_log:
         digest = shutdown.outwait(lambda: select.collect(store, agent, claim.attempt, trigger.digest_chars))
+        taken_up = (
+            shutdown.outwait(lambda: tasks_taken_up(store, digest, operator)) if trigger.answers_for_tasks else []
+        )
 
         def closing_for(result: EpisodeResult) -> Closing:
             record = episode_record(
-                claim, digest, result, answers_for_tasks=trigger.answers_for_tasks, operator=operator
+                claim, digest, result, answers_for_tasks=trigger.answers_for_tasks, operator=operator, taken_up=taken_up
             )
             # By id: a ping that arrived during the episode, or did not fit, stays queued and earns a follow-up.
             delivered = [ping.id for ping in digest.pings] if result.ending == "succeeded" else []
@@ -94,7 +98,9 @@ def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown, 
 
         host_died = EpisodeResult("failed", f"Its trigger on {socket.gethostname()} died.")
         with EpisodeFolder.of(swarm, closing_for(host_died)) as folder:
-            episode = RunningEpisode(swarm, claim, digest, lease, shutdown, folder, episode_log, slots)
+            episode = RunningEpisode(
+                swarm, claim, digest, lease, shutdown, folder, episode_log, slots, tasks_given(digest, taken_up)
+            )
             result = _deliver(trigger, episode)
             folder.note_result(closing_for(result))
 

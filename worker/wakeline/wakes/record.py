@@ -1,6 +1,7 @@
 """What a host tells the worker about an episode that has ended."""
 
 import socket
+from collections.abc import Sequence
 
 from wakeline.rules.parse import gist
 from wakeline.rules.records import Episode
@@ -13,7 +14,13 @@ _MOST_HASHES = 8
 
 
 def episode_record(
-    claim: Claim, digest: Digest, result: EpisodeResult, *, answers_for_tasks: bool, operator: str = OPERATOR
+    claim: Claim,
+    digest: Digest,
+    result: EpisodeResult,
+    *,
+    answers_for_tasks: bool,
+    operator: str = OPERATOR,
+    taken_up: Sequence[str] = (),
 ) -> Episode:
     waking = [ping for ping in digest.pings if ping.wake]
     words_read = dict.fromkeys(filter(None, map(_words_hash, waking)))
@@ -33,7 +40,7 @@ def episode_record(
         limit_resets_at=result.limit_resets_at,
     )
     if answers_for_tasks and not result.awaits_approval:  # the worker acts on what the agent has left unsaid
-        record.tasks_given = tasks_given(digest)
+        record.tasks_given = tasks_given(digest, taken_up)
         record.final_message = result.final_message if result.ending == "succeeded" else ""
         record.operators_mail = operators_mail(digest, operator)
     return record
@@ -49,9 +56,10 @@ def operators_mail(digest: Digest, operator: str) -> str | None:
     return None
 
 
-def tasks_given(digest: Digest) -> list[str]:
+def tasks_given(digest: Digest, taken_up: Sequence[str] = ()) -> list[str]:
     """Return the tasks that the agent is woken to work on."""
-    return sorted({task_id for ping in digest.pings if ping.wake for task_id in tasks_to_work_on(ping)})
+    named = {task_id for ping in digest.pings if ping.wake for task_id in tasks_to_work_on(ping)}
+    return sorted(named.union(taken_up))
 
 
 def tasks_to_work_on(ping: QueuedPing) -> list[str]:

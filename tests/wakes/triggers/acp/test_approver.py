@@ -176,3 +176,26 @@ def test_an_approval_that_two_tasks_wait_for_outlasts_the_first(acp):
         builder.episodes(number)
     builder.operator.cancel("7")
     assert [approval.task_ids for approval in builder.operator.approvals.list()] == [["8"]]
+
+
+def test_a_plain_password_in_a_url_is_masked_in_an_approval(acp):
+    builder = acp([["run", "psql postgres://u:pw111111@db/x"]])
+    add(builder.live, assign())
+    assert builder.approval().text == "psql postgres://u:[masked]@db/x"
+
+
+def test_a_kill_during_the_wait_leaves_no_wake_until_the_approval_is_settled(acp):
+    builder = acp([COMMIT])
+    add(builder.live, assign())
+    builder.approval()
+    builder.operator.agents.pause("@builder", kill=True)
+    assert builder.episodes()[0].ending == "succeeded" and kinds(builder.live, "@builder") == []
+
+
+def test_the_operators_mail_ends_the_wait_and_is_answered_while_the_approval_stays_open(acp):
+    builder = acp([COMMIT], [["say", "To keep the work."]])
+    add(builder.live, assign())
+    approval = builder.approval()
+    builder.operator.send(to="@builder", body="Why do you need it?")
+    until(lambda: pings(builder.live, "@operator")[-1]["body"] == "To keep the work.")
+    assert builder.operator.approvals.list() == [approval]

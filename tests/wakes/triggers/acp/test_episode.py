@@ -2,7 +2,7 @@ import pytest
 from acp import schema
 
 from tests.processes import until
-from tests.talk import add, assign, kinds, mail, pings, wakeline
+from tests.talk import add, assign, kinds, mail, move, pings, wakeline
 from tests.wakes.watching import is_gone
 from wakeline.runtime import doctor
 
@@ -220,3 +220,25 @@ def test_money_is_not_counted_twice_when_a_crash_makes_the_agent_forget_some(acp
     builder.episodes()
     add(builder.live, mail(body="And the other tests."))
     assert [episode.spent.money["USD"] for episode in builder.episodes(3)] == [5, 1, 0.25]
+
+
+def test_a_lead_that_asks_in_plain_words_once_all_its_work_is_back_is_heard(acp):
+    def hand_out(task_id):
+        return ["tool", "add_message", {"to": "@qa", "body": "Test it.", "task": {"id": task_id, "state": "submitted"}}]
+
+    builder = acp([hand_out("8"), hand_out("9")], [["say", "One is in."]], [["say", "Shall I deploy?"]], qa={})
+    add(builder.live, assign())
+    for number, task_id in enumerate("89", start=1):
+        builder.episodes(number)
+        add(builder.live, move("@qa", "completed", task={"id": task_id}, body="It passes."))
+    (ping,) = until(lambda: pings(builder.live, "@operator"))
+    assert (ping["task"]["id"], ping["blocker"]["requestedInput"]) == ("7", "Shall I deploy?")
+
+
+def test_so_is_an_agent_that_asks_once_its_mail_has_been_answered(acp):
+    ask_qa = ["tool", "add_message", {"to": "@qa", "body": "Which tests fail?"}]
+    builder = acp([ask_qa], [["say", "May I skip them?"]], qa={})
+    add(builder.live, assign())
+    builder.episodes()
+    add(builder.live, mail("@qa", body="The login tests fail."))
+    assert until(lambda: pings(builder.live, "@operator"))[0]["blocker"]["requestedInput"] == "May I skip them?"

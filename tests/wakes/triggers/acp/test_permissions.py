@@ -43,6 +43,13 @@ def test_a_write_with_no_old_text_is_not_passed_off_as_a_new_file():
     assert edit(None, "x").text == "Writes all of /work/a.py, in place of anything that is there:\n+x"
 
 
+def test_a_deletion_and_a_move_are_named():
+    assert edit("a", "").text == "Empties or deletes /work/a.py:\n-a"
+    diff = {"type": "diff", "path": "/work/a.py", "oldText": "a", "newText": "b"}
+    moved = deed(kind="edit", content=[diff], locations=[{"path": "/work/m.py"}, {"path": "/work/a.py"}])
+    assert "also moves or removes /work/m.py" in moved.text and moved.fingerprint != edit("a", "b").fingerprint
+
+
 def test_a_carriage_return_is_spelled_out():
     assert deed(rawInput={"command": "echo a \\\r\nreboot"}).text == "echo a \\\\r\nreboot"
 

@@ -98,7 +98,7 @@ LIMITS = [
     Limit(sign_in, is_passed=has_operators_mail),
     Limit(failures, is_passed=earns_a_try),
     Limit(daily_limit, is_passed=has_operators_mail),
-    Limit(budget, is_passed=has_operators_mail),
+    Limit(budget, is_passed=lambda *_: False),  # the operator gives out most work, so it would never hold
     Limit(spacing, is_passed=has_work),
 ]
 
@@ -143,7 +143,7 @@ def starts_afresh(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
 
 def count_pass(policy: Policy, agent: str, pacing: Pacing, started_at: Timestamp) -> None:
     """Note an episode that started although its agent was held."""
-    holds = [limit(policy, agent, pacing) for limit in (sign_in, failures, daily_limit, budget)]
+    holds = [limit(policy, agent, pacing) for limit in (sign_in, failures, daily_limit)]
     if any(hold and started_at < hold.until for hold in holds):
         pacing.passes = [*pacing.passes, started_at][-_PASSES_AN_HOUR:]
 

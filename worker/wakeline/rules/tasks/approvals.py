@@ -64,7 +64,7 @@ def release(state: State, effects: Effects, agent: str, task: Task) -> None:
     for approval in known:
         if task.id in approval.task_ids:
             approval.task_ids.remove(task.id)
-            if not approval.task_ids:
+            if not (approval.task_ids or approval.request.operators_mail):  # it may be for the mail
                 _withdraw(state, effects, agent, approval)
     _keep(state, effects, agent, known)
 

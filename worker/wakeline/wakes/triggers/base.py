@@ -34,6 +34,7 @@ class RunningEpisode:
     folder: EpisodeFolder  # if the trigger creates it, its outbox is sent as the agent afterwards
     log: EpisodeLog
     slots: Slots  # its agent holds one
+    tasks_given: list[str]  # on which it owes a report
 
     @property
     def agent(self) -> str:

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from wakeline.errors import WakelineError
 from wakeline.rules.records import APPROVAL_PREFIX, Approval, ApprovalRequest
-from wakeline.store import approvals, queues
-from wakeline.wakes.record import operators_mail, tasks_given
+from wakeline.store import agents, approvals, queues
+from wakeline.wakes.record import operators_mail
 from wakeline.wakes.triggers.acp.memory import Memory
 from wakeline.wakes.triggers.acp.permissions import Deed
 from wakeline.wakes.triggers.base import RunningEpisode
@@ -36,6 +36,7 @@ class Approver:
         self._in_digest = {ping.id for ping in episode.digest.pings}
         self._awaited: dict[str, float] = {}  # since when, by id
         self._awaiting_slot = 0
+        self._operator_has_written = False  # which only the next episode can be told
 
     @property
     def is_waiting(self) -> bool:
@@ -43,7 +44,9 @@ class Approver:
 
     def overdue(self) -> list[str]:
         """Return the approvals that the episode waits for, if it should wait no longer."""
-        patience = 0 if self._episode.shutdown.is_draining else self._episode.swarm.settings.timing.approval_wait
+        episode = self._episode
+        must_end = episode.shutdown.is_draining or episode.lease.kill_requested or self._operator_has_written
+        patience = 0 if must_end else episode.swarm.settings.timing.approval_wait
         return list(self._awaited) if any(monotonic() - since >= patience for since in self._awaited.values()) else []
 
     def keep_slot(self) -> None:
@@ -93,6 +96,7 @@ class Approver:
                 for approval in await asyncio.to_thread(self._known):
                     if approval.request.id == approval_id and approval.verdict:
                         return approval
+                self._operator_has_written = await asyncio.to_thread(self._has_operators_mail)
             return None
         finally:
             del self._awaited[approval_id]
@@ -130,8 +134,7 @@ class Approver:
         return is_for_this_episode and is_unused
 
     def _request(self, deed: Deed) -> ApprovalRequest:
-        # Only known secrets: a command could be shaped so that a pattern hid part of it from the operator.
-        text = self._episode.swarm.settings.mask().known(deed.text).encode(errors="backslashreplace").decode()
+        text = self._episode.swarm.settings.mask().command(deed.text).encode(errors="backslashreplace").decode()
         return ApprovalRequest(APPROVAL_PREFIX + token_hex(4), text, deed.folder, deed.fingerprint, [])
 
     def _ask(self, request: ApprovalRequest) -> None:
@@ -139,13 +142,21 @@ class Approver:
         whole = replace(
             request,
             task_ids=self._memory.tasks_in_hand(),
-            tasks_given=tasks_given(episode.digest),
+            tasks_given=episode.tasks_given,
             operators_mail=operators_mail(episode.digest, episode.swarm.operator),
         )
         approvals.ask(self._store, episode.agent, whole)
 
     def _known(self) -> list[Approval]:
         return approvals.of_agent(self._store, self._episode.agent)
+
+    def _has_operators_mail(self) -> bool:
+        agent = self._episode.agent
+        (standing,) = agents.states(self._store, [agent])
+        if standing.facts.operator_mail_at <= self._episode.claim.started_at:
+            return False
+        new = (head for head in queues.heads(self._store, agent) if head.id not in self._in_digest)
+        return any(head.kind == "message" for head in new)  # and not just a verdict
 
     def _acknowledge(self, approval: Approval) -> None:
         queues.acknowledge(self._store, self._episode.agent, [approval.answer_id or ""])

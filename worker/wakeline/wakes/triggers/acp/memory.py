@@ -6,7 +6,6 @@ from wakeline.store import approvals, conversations, meta
 from wakeline.store import tasks as task_store
 from wakeline.store.conversations import Conversation
 from wakeline.timestamps import ms
-from wakeline.wakes.record import tasks_given
 from wakeline.wakes.triggers.base import RunningEpisode
 
 _MOST_TASKS = 20
@@ -20,7 +19,7 @@ class Memory:
     def __init__(self, episode: RunningEpisode) -> None:
         self._episode = episode
         self._store = episode.swarm.store
-        self._given = tasks_given(episode.digest)
+        self._given = episode.tasks_given
         self.conversation = episode.outwait(lambda: conversations.read(self._store, episode.agent))
         self.tasks_worked = self.tasks_in_hand()
 

@@ -34,6 +34,7 @@ def deed_of(call: Json, cwd: Path) -> Deed:
     given = call.get("rawInput")
     arguments = dict(given) if isinstance(given, dict) else {"input": given} if given else {}
     content = call.get("content") or []
+    paths = [str(location.get("path")) for location in call.get("locations") or ()]
     tool = [str(name) for path in coding_agents.TOOL_NAME_PATHS if (name := _at(call, path))]
     is_shell = call.get("kind") in ("execute", None) and not _mcp_server(call)
     folder, remarks = str(cwd), []
@@ -43,6 +44,8 @@ def deed_of(call: Json, cwd: Path) -> Deed:
 
     if diffs := [item for item in content if item.get("type") == "diff"]:
         lines = [line for diff in diffs for line in _unified(diff)]
+        unshown = [path for path in paths if path not in {diff["path"] for diff in diffs}]
+        lines += [f"It also moves or removes {path}, which may replace a file above." for path in unshown]
         lines += [f"{key}: true" for key, value in arguments.items() if value is True]  # such as `replace_all`
         identity: Any = [lines, [(diff["path"], diff.get("oldText") or "", diff.get("newText")) for diff in diffs]]
     elif arguments:
@@ -52,7 +55,6 @@ def deed_of(call: Json, cwd: Path) -> Deed:
         identity = list(lines)
     else:
         texts = [str(_at(item, ("content", "text")) or "") for item in content]
-        paths = [str(location.get("path")) for location in call.get("locations") or ()]
         lines = list(filter(None, [str(call.get("title", "")), *paths, *texts]))
         identity = lines[:1] + [
             coding_agents.REMARK_AFTER_FOLDER.sub("", line) if is_shell else line for line in lines[1:]
@@ -80,6 +82,8 @@ def _unified(diff: Json) -> list[str]:
     path, old, new = diff["path"], _lines(diff.get("oldText")), _lines(diff.get("newText"))
     if not old:  # some agents give no old text even if the file exists
         return [f"Writes all of {path}, in place of anything that is there:", *(f"+{line}" for line in new)]
+    if not new:
+        return [f"Empties or deletes {path}:", *(f"-{line}" for line in old)]
     return list(difflib.unified_diff(old, new, path, path, lineterm="")) or [f"Writes {path} with the same lines."]
 
 

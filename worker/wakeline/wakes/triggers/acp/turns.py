@@ -10,7 +10,6 @@ from wakeline.rules.tasks.last_words import unreported
 from wakeline.store import agents
 from wakeline.store import tasks as task_store
 from wakeline.text import cite, clip
-from wakeline.wakes.record import tasks_given
 from wakeline.wakes.triggers.acp import permissions
 from wakeline.wakes.triggers.acp.approver import Approver
 from wakeline.wakes.triggers.acp.memory import Memory
@@ -137,7 +136,7 @@ class Turns:
         episode, store = self._episode, self._episode.swarm.store
         agent, started_at = episode.agent, episode.claim.started_at
         (standing,) = agents.states(store, [agent])
-        tasks = task_store.find(store, tasks_given(episode.digest))
+        tasks = task_store.find(store, episode.tasks_given)
         return [task.id for task in unreported(tasks, agent, started_at, standing.facts.woke_others_at)]
 
     def _task_to_block(self) -> str:
