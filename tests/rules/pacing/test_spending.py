@@ -40,11 +40,18 @@ def test_a_budget_holds_the_agent_and_tells_the_operator_once(make_swarm, limit,
     assert [spend(swarm) for _ in range(4)] == [1, 1, None, None]
     swarm.advance(hours=18)
     assert (standing(swarm), len(notices(swarm)), " a day" in notices(swarm)[0]) == ("held", 1, True)
-    assert swarm.operator_client().assign("8", "@builder", "Do more.").held == ["@builder"]
     if remedy == "resume":
         swarm.operator_client().agents.resume("@builder")
     swarm.advance(hours=1 if remedy == "midnight" else 0, seconds=1)
     assert (spend(swarm), notices(swarm)) == (1, [])
+
+
+def test_not_even_the_operators_work_gets_past_a_budget(make_swarm):
+    swarm = make_swarm(agents={"builder": {"max_tokens_per_day": 1_200}, "lead": {}})
+    at_dawn(swarm)
+    assert [spend(swarm) for _ in range(2)] == [1, 1]
+    assert swarm.operator_client().assign("8", "@builder", "Do more.").held == ["@builder"]
+    assert spend(swarm) is None
 
 
 def test_a_usage_limit_with_no_known_reset_is_retried_ever_later_with_one_notice_and_no_hold(swarm):
