@@ -45,15 +45,19 @@ def hosted(make_live):
 
 @pytest.fixture
 def receiver():
-    """Answers with the statuses in `replies`, then with 200. A status of None never answers."""
+    """Answers with the statuses in `replies`, then with 200. A status of None never answers.
+
+    `refuses` may give a status for a body, and `headers` go with every answer.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             server.requests.append((self.path, dict(self.headers), body))
-            if status := server.replies.pop(0) if server.replies else 200:
+            if status := server.replies.pop(0) if server.replies else server.refuses(body) or 200:
                 self.send_response(status)
-                self.send_header("Location", "/elsewhere")
+                for name, value in server.headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
             else:
                 self.rfile.read()
@@ -65,6 +69,7 @@ def receiver():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.replies, server.address = [], [], f"127.0.0.1:{server.server_port}"
+        server.refuses, server.headers = lambda body: None, {"Location": "/elsewhere"}
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
         server.shutdown()

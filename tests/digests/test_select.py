@@ -33,3 +33,12 @@ def test_an_old_ping_does_not_show_the_brief_of_a_new_task_that_took_its_id(swar
     digest = swarm.client("@lead").inbox()
     assert ([ping.task.id for ping in digest.pings], digest.briefs) == (["42"], {})
     assert swarm.client("@qa").inbox().briefs["42"].body == "The secret merger."
+
+
+def test_a_block_comes_before_any_amount_of_urgent_mail_and_other_distress(swarm):
+    mails = [mail(to="@operator", priority="high", body=f"Report {number}") for number in range(250)]
+    failures = [
+        move("@qa", "failed", task={"id": f"f{number}", "blocker": {"summary": "Full."}}) for number in range(250)
+    ]
+    send(swarm, *mails, *failures, block())
+    assert [ping.kind for ping in select.collect(swarm.store, "@operator").pings[:2]] == ["blocked", "failed"]

@@ -56,6 +56,8 @@ SETTLE = 2
 """The lull in pings after which a wake starts, so that a burst costs one episode."""
 SETTLE_LIMIT = 10
 """The longest wait for that lull."""
+FLOOD_GAP = 4
+"""The wait between the operator's episodes in a flood, after the first few."""
 LEASE = 15
 """How long after its host's last sign of life an episode counts as dead."""
 RETRIES = (5, 20, MINUTE, 3 * MINUTE)

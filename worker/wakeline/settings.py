@@ -3,8 +3,11 @@
 docs/configuration.md says what each key means, and `defaults` holds the values of those that are left out.
 """
 
+import base64
+import binascii
 import difflib
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
@@ -41,6 +44,17 @@ def _web_address(text: str) -> str:
     return text
 
 
+def _webhook_secret(text: str) -> str:
+    advice = "it must be whsec_ and at least 16 characters of base64, as from `openssl rand -base64 24`"
+    if not re.fullmatch(r"whsec_[A-Za-z0-9+/]{16,}={0,2}", text):
+        raise ValueError(advice)
+    try:
+        base64.b64decode(text.removeprefix("whsec_") + "==")  # the padding may be left out
+    except binascii.Error:
+        raise ValueError(advice) from None
+    return text
+
+
 def _swarm_name(text: str) -> str:
     if not text or not text.isascii() or not all(char.isalnum() or char == "_" for char in text):
         raise ValueError("a swarm's name is letters, digits and _")
@@ -56,6 +70,7 @@ def _expanded(key: str, path: Path) -> Path:
 
 Address = Annotated[str, AfterValidator(_address)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+WebhookSecret = Annotated[str, AfterValidator(_webhook_secret)]
 SwarmName = Annotated[str, AfterValidator(_swarm_name)]
 
 
@@ -75,7 +90,7 @@ class AgentSettings(_Section):
     mode: str | None = None
     command: list[str] | None = Field(None, repr=False, min_length=1)
     webhook: WebAddress | None = Field(None, repr=False)
-    webhook_secret: str | None = Field(None, repr=False, pattern=r"^whsec_[A-Za-z0-9+/]{16,}={0,2}$")
+    webhook_secret: WebhookSecret | None = Field(None, repr=False)
     notify: list[str] | None = Field(None, repr=False, min_length=1)
     cwd: Path | None = None
     env: dict[str, str] = Field({}, repr=False)

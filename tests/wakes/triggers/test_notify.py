@@ -1,8 +1,10 @@
 import json
+import re
 
-from tests.processes import until
-from tests.talk import add, block, kinds, mail
-from wakeline import Client
+import pytest
+
+from tests.processes import free_port, until
+from tests.talk import add, block, kinds, mail, wakeline
 from wakeline.store import leases
 
 
@@ -31,8 +33,50 @@ def test_a_notification_succeeds_if_any_service_takes_it(hosted, receiver):
     assert ([path for path, _, _ in receiver.requests], kinds(live, "@operator")) == (["/first", "/second"], [])
 
 
-def test_a_phone_gets_a_smaller_digest_than_a_model(hosted, receiver):
-    live = hosted(operator={"notify": [f"json://{receiver.address}/"]})
-    Client(swarm=live).send_many([mail(to="@operator", body=f"{number} " + "word " * 500) for number in range(6)])
-    until(lambda: sum(episode.pings for episode in leases.episodes(live.store, ["@operator"], 9)[0]) == 6)
-    assert max(episode.pings for episode in leases.episodes(live.store, ["@operator"], 9)[0]) == 2
+def pushes(live, receiver):
+    until(lambda: receiver.requests and not kinds(live, "@operator"))
+    return [json.loads(body) for _, _, body in receiver.requests]
+
+
+def ntfy(receiver, options=""):
+    return {"notify": [f"ntfy://{receiver.address}/s3cret-topic?mode=private{options}"]}
+
+
+@pytest.mark.parametrize("options", ["", "&overflow=truncate"])
+def test_a_huge_mail_is_one_push_that_says_where_the_rest_is(hosted, receiver, options):
+    live = hosted(operator=ntfy(receiver, options))
+    add(live, mail(to="@operator", body="wörd " * 75_000 + "The end."))
+    (push,) = pushes(live, receiver)
+    assert len(push["message"].encode()) < 4_096
+    command = push["message"].rpartition("wakeline ")[2]
+    shown = wakeline(live, *command.split()).out
+    assert shown.count("wörd") == 75_000 and "The end." in shown
+
+
+def test_a_url_that_asks_for_parts_gets_a_few(hosted, receiver):
+    live = hosted(operator=ntfy(receiver, "&overflow=split"))
+    add(live, mail(to="@operator", body="word " * 90_000))
+    assert 1 < len(pushes(live, receiver)) <= 5
+
+
+def test_a_service_that_takes_less_than_apprise_believes_gets_a_shorter_push(hosted, receiver):
+    receiver.refuses = lambda body: len(body) > 1_000 and 413
+    live = hosted({"retries": [1_000]}, operator=ntfy(receiver))
+    add(live, mail(to="@operator", body="word " * 600))
+    assert "wakeline logs --episode" in pushes(live, receiver)[-1]["message"]
+
+
+@pytest.mark.parametrize("status", [400, 401, 429])
+def test_a_failure_gives_the_cause_without_the_secret(hosted, receiver, status):
+    receiver.refuses = lambda body: status
+    live = hosted({"retries": [1_000]}, operator=ntfy(receiver, "&token=tk_abcdefgh"))
+    add(live, block())
+    error = until(lambda: leases.episodes(live.store, ["@operator"], 1)[0])[0].error
+    assert str(status) in error and not re.search("s3cret|tk_", error)
+
+
+def test_a_service_that_is_down_is_named_as_such(hosted):
+    live = hosted({"retries": [1_000]}, operator={"notify": [f"json://127.0.0.1:{free_port()}/s3cret"]})
+    add(live, block())
+    error = until(lambda: leases.episodes(live.store, ["@operator"], 1)[0])[0].error
+    assert "Connection error" in error and "s3cret" not in error

@@ -115,7 +115,8 @@ def ping_section(ping: Ping, brief: Brief | None, *, by_tools: bool = False) -> 
 def headline(ping: Ping) -> str:
     """Say in one line what happened, from the point of view of the ping's reader."""
     if ping.origin == WORKER:
-        return f"{ping.kind.capitalize()}: {one_line(ping.subject, _LONGEST_HEADLINE)}"
+        label = f"{ping.kind.capitalize()}: "
+        return label + one_line(ping.subject.removeprefix(label), _LONGEST_HEADLINE)
     if ping.task is None:
         return f"Message from {ping.origin}"
     return _task_headline(ping, ping.task)

@@ -7,6 +7,7 @@ from enum import IntEnum
 from pydantic import ValidationError
 
 from wakeline.digests.prompt import ping_section
+from wakeline.rules.outgoing import DISTRESS_KINDS
 from wakeline.store import Store, queues
 from wakeline.store import tasks as task_store
 from wakeline.store.queues import Head
@@ -16,23 +17,25 @@ from wakeline_contracts.digest import Brief, Digest, QueuedPing
 MOST_CHARS = 48_000
 _MOST_PINGS = 200
 _MOST_BYTES = 4 * 1024 * 1024
-_DISTRESS_KINDS = ("blocked", "failed", "refused", "deadlock", "message", "approval")
+_QUESTION_KINDS = ("blocked", "deadlock", "approval")
 
 
 class _Rank(IntEnum):
     """The order in which pings get a place in a digest."""
 
-    DISTRESS = 0
-    WORK = 1
-    MAIL = 2
-    QUIET = 3
+    QUESTION = 0
+    DISTRESS = 1
+    URGENT_MAIL = 2
+    WORK = 3
+    MAIL = 4
+    QUIET = 5
 
 
 def collect(store: Store, agent: str, attempt: int = 1, most_chars: int = MOST_CHARS) -> Digest:
     """Return the agent's digest.
 
-    It takes distress, then tasks' moves, then other waking pings, then quiet ones, for as long as their text fits in
-    `most_chars`. The first always fits, or one long ping would stop the queue for good.
+    It takes pings in the order of `_Rank`, for as long as their text fits in `most_chars`. The first always fits, or
+    one long ping would stop the queue for good.
     """
     heads = _most_pressing(store, agent)
     stored, queue_length = queues.pings(store, agent, [head.id for head in heads])
@@ -41,9 +44,9 @@ def collect(store: Store, agent: str, attempt: int = 1, most_chars: int = MOST_C
     pings = _those_that_fit(candidates, briefs, most_chars)
     briefs_shown = {task_id: briefs[task_id] for task_id in _task_ids(pings) if task_id in briefs}
 
-    # Distress is read first. The rest is read as it arrived, waking or quiet, so that a conversation stays in order.
-    distress = {head.id for head in heads if _rank(head) is _Rank.DISTRESS}
-    pings.sort(key=lambda ping: (ping.id not in distress, id_parts(ping.id)))
+    # What is urgent is read first. The rest is read as it arrived, waking or quiet, so a conversation stays in order.
+    places = {head.id: min(_rank(head), _Rank.WORK) for head in heads}
+    pings.sort(key=lambda ping: (places[ping.id], id_parts(ping.id)))
     return Digest(agent=agent, attempt=attempt, pings=pings, briefs=briefs_shown, remaining=queue_length - len(pings))
 
 
@@ -70,7 +73,7 @@ def _most_pressing(store: Store, agent: str) -> list[Head]:
         peers = by_rank[_rank(head)]
         if len(peers) < _MOST_PINGS:
             peers.append(head)
-        if len(by_rank[_Rank.DISTRESS]) == _MOST_PINGS:
+        if len(by_rank[_Rank.QUESTION]) == _MOST_PINGS:
             break  # nothing later could win a place
 
     ranked = [head for rank in _Rank for head in by_rank[rank]]
@@ -87,8 +90,13 @@ def _most_pressing(store: Store, agent: str) -> list[Head]:
 def _rank(head: Head) -> _Rank:
     if not head.wake:
         return _Rank.QUIET
-    if head.priority == "high" and head.kind in _DISTRESS_KINDS:
-        return _Rank.DISTRESS
+    if head.priority == "high":
+        if head.kind in _QUESTION_KINDS:
+            return _Rank.QUESTION
+        if head.kind in DISTRESS_KINDS or head.has_blocker:
+            return _Rank.DISTRESS
+        if head.kind == "message":
+            return _Rank.URGENT_MAIL
     return _Rank.MAIL if head.kind in ("message", "refused") else _Rank.WORK
 
 

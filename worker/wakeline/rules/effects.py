@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from wakeline.rules import records
 from wakeline.rules.inputs import Entry
-from wakeline.rules.outgoing import Outgoing
+from wakeline.rules.outgoing import DISTRESS_KINDS, Outgoing
 from wakeline.rules.records import Distress, Episode, LetterKey, PingRef, StoredReceipt
 from wakeline.timestamps import StreamId, Timestamp
 
@@ -58,6 +58,7 @@ class Effects:
         self.wake_now: set[str] = set()
         self.wake_after_lull: set[str] = set()
         self.given_work: set[str] = set()
+        self.given_distress: set[str] = set()
         self.operator_mail: dict[str, str] = {}  # each agent's latest waking ping from the operator
 
         self.dead_letters: list[DeadLetter] = []
@@ -120,7 +121,13 @@ class Effects:
                 self.wake_after_lull.add(agent)
             if content.kind not in ("message", "refused"):
                 self.given_work.add(agent)
+            if content.priority == "high" and content.kind in DISTRESS_KINDS:
+                self.note_distress(agent)
         return PingRef(agent, ping_id)
+
+    def note_distress(self, agent: str) -> None:
+        """Say that one of the agent's new waking pings is distress."""
+        self.given_distress.add(agent)
 
     def note_operator_mail(self, ping: PingRef) -> None:
         """Let a waking ping from the operator get its agent past the limits."""

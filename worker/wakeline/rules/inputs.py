@@ -107,6 +107,7 @@ class AgentFacts(Struct):
     last_words: str = ""  # a hash of the last mail with which it woke someone
     woke_others_at: Timestamp = 0  # with work or mail
     told_operator_at: Timestamp = 0
+    distress_at: Timestamp = 0  # when it was last woken for a block, or other distress
 
 
 RecordTable = Literal[

@@ -7,6 +7,9 @@ from msgspec import UNSET, Raw, Struct, UnsetType
 from wakeline_contracts.ping import Kind, Priority
 from wakeline_contracts.states import TaskState
 
+DISTRESS_KINDS = ("blocked", "failed", "refused", "deadlock", "approval", "stalled")
+"""With `high` priority, a ping of one of these kinds is distress."""
+
 
 class OutgoingTask(Struct, rename="camel", gc=False):
     id: str

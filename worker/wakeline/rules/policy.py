@@ -27,6 +27,7 @@ class Timing(BaseModel):
 
     settle: Pause = defaults.SETTLE
     settle_limit: Pause = defaults.SETTLE_LIMIT
+    flood_gap: Pause = defaults.FLOOD_GAP
     lease: Seconds = Field(defaults.LEASE, ge=1)
     retries: list[Seconds] = Field(list(defaults.RETRIES), min_length=1)
     try_later: Seconds = defaults.TRY_LATER

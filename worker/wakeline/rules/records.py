@@ -244,7 +244,8 @@ class Episode(Record):
     operators_mail: str | None = None  # the id of the operator's message that woke it
     spent: Spent | None = None
     tasks_worked: list[str] = []  # those that share its cost
-    limit_resets_at: Timestamp | None = None  # if it met a usage limit, and was told
+    limit_resets_at: Timestamp | None = None  # if it met a usage limit or a Retry-After, and was told
+    has_distress: bool = False  # among its pings
 
 
 class Pacing(Record):
@@ -273,6 +274,8 @@ class Pacing(Record):
     spent: Spent | None = None
     spent_by_day: dict[Timestamp, Spent] = {}
     budget_used: Spent | None = None  # on the last of those days, since any `resume`
+    burst: int = 0  # the operator's episodes in quick succession
+    burst_of_distress: int = 0  # those of them that had distress
 
 
 # The blocker is the one pydantic model among these structs, so the hooks handle nothing else.

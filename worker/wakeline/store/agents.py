@@ -52,9 +52,8 @@ def all_facts(reply: list[Any]) -> list[AgentFacts]:
 
 def as_facts(row: list[Any]) -> AgentFacts:
     """Read what `agent_facts` in prelude.lua returns."""
-    name, depth, waking_id, mail_id, progress_at, paused_until, lease, has_ticket, work_at, words, woke_at, told_at = (
-        row
-    )
+    name, depth, waking_id, mail_id, progress_at, paused_until, lease, has_ticket, *latest = row
+    work_at, words, woke_at, told_at, distress_at = latest
     return AgentFacts(
         agent=name.decode(),
         depth=depth,
@@ -68,6 +67,7 @@ def as_facts(row: list[Any]) -> AgentFacts:
         last_words=(words or b"").decode(),
         woke_others_at=int(woke_at or 0),
         told_operator_at=int(told_at or 0),
+        distress_at=int(distress_at or 0),
     )
 
 
@@ -83,6 +83,7 @@ def write(writes: Writes, decision: Decision) -> None:
     writes.spread("SADD", keys.heard, [sender for sender in effects.senders if sender])
     writes.hash(keys.progress, effects.progress)
     writes.hash(keys.work, dict.fromkeys(effects.given_work, now))
+    writes.hash(keys.work, {f"distress:{agent}": now for agent in effects.given_distress})
     writes.hash(keys.words, effects.words)
     writes.hash(keys.woke_others, effects.woke_others)
     writes.hash(keys.told_operator, effects.told_operator)

@@ -18,6 +18,7 @@ class _Published(msgspec.Struct):
     episodes_per_day: dict[str, int]
     timing: dict[str, object]
     budgets: dict[str, Budget] = {}
+    operators_trigger: str | None = None
 
 
 def publish_policy(store: Store, policy: Policy) -> None:
@@ -25,7 +26,12 @@ def publish_policy(store: Store, policy: Policy) -> None:
     roster = policy.roster
     timing = policy.timing.model_dump(exclude_defaults=True)
     published = _Published(
-        sorted(roster.agents), roster.aliases, dict(policy.episodes_per_day), timing, dict(policy.budgets)
+        sorted(roster.agents),
+        roster.aliases,
+        dict(policy.episodes_per_day),
+        timing,
+        dict(policy.budgets),
+        policy.operators_trigger,
     )
     fields: dict[str, object] = {"format": FORMAT, "policy": msgspec.json.encode(published)}
     succession.publish(store, roster, fields | renames.alias_fields(store, roster))
@@ -39,7 +45,13 @@ def published_policy(store: Store) -> Policy | None:
     published = msgspec.json.decode(raw, type=_Published)
     roster = Roster(operator.decode(), published.agents, published.aliases)
     timing = {name: value for name, value in published.timing.items() if name in Timing.model_fields}
-    return Policy(roster, Timing.model_validate(timing), published.episodes_per_day, budgets=published.budgets)
+    return Policy(
+        roster,
+        Timing.model_validate(timing),
+        published.episodes_per_day,
+        published.operators_trigger,
+        published.budgets,
+    )
 
 
 def identity(store: Store) -> str:

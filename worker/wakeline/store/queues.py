@@ -23,6 +23,7 @@ class Head(NamedTuple):
     wake: bool
     kind: str  # this and the priority are empty for a quiet ping
     priority: str
+    has_blocker: bool
 
 
 def is_entry_id(text: str) -> bool:
@@ -38,9 +39,9 @@ def check_entry_ids(ids: Sequence[str]) -> None:
 def heads(store: Store, agent: str, after: str = "0-0") -> Iterator[Head]:
     while True:
         page = store.run("heads", agent, after, _PAGE)
-        for entry_id, size, wake, kind, priority in page:
+        for entry_id, size, wake, kind, priority, has_blocker in page:
             after = entry_id.decode()
-            yield Head(after, size, bool(wake), kind.decode(), priority.decode())
+            yield Head(after, size, bool(wake), kind.decode(), priority.decode(), bool(has_blocker))
         if len(page) < _PAGE:
             return
 

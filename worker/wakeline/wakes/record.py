@@ -2,6 +2,7 @@
 
 import socket
 
+from wakeline.rules.outgoing import DISTRESS_KINDS
 from wakeline.rules.parse import gist
 from wakeline.rules.records import Episode
 from wakeline.store.leases import Claim
@@ -31,6 +32,7 @@ def episode_record(
         spent=result.spent,
         tasks_worked=list(result.tasks_worked),
         limit_resets_at=result.limit_resets_at,
+        has_distress=any(map(_is_distress, waking)),
     )
     if answers_for_tasks and not result.awaits_approval:  # the worker acts on what the agent has left unsaid
         record.tasks_given = tasks_given(digest)
@@ -51,6 +53,10 @@ def tasks_to_work_on(ping: QueuedPing) -> list[str]:
     if ping.task and ping.kind in ("assigned", "resumed", "unblocked") and ping.task.assignee == ping.to:
         return [ping.task.id]
     return []
+
+
+def _is_distress(ping: QueuedPing) -> bool:
+    return ping.priority == "high" and (ping.kind in DISTRESS_KINDS or ping.blocker is not None)
 
 
 def _words_hash(ping: QueuedPing) -> str | None:

@@ -14,6 +14,7 @@ from wakeline.errors import NotFound
 from wakeline.rules.records import Episode
 from wakeline.store import episode_logs, leases
 from wakeline.store.episode_logs import Piece, Stream
+from wakeline.text import cite
 from wakeline_contracts.base import Written
 
 _LOOK_EVERY = 0.2
@@ -56,6 +57,18 @@ class Logs:
             raise NotFound(f"The oldest episode on record for {agent} is {len(episodes) - 1} back.")
         return _view(agent, episodes[back], episode_logs.read(self._swarm.store, episodes[back].id))
 
+    @checked
+    def of_episode(self, episode_id: str) -> list[Passage]:
+        """Return the log that a notification names. It outlasts its episode's place among the agent's last 50.
+
+        Raises:
+            NotFound: There is no such log, or it is past retention.
+        """
+        pieces = episode_logs.read(self._swarm.store, episode_id)
+        if not pieces:
+            raise NotFound(f"No log of episode {cite(episode_id)} is kept; check the id, and `keep_logs`.")
+        return _passages(pieces)
+
     def follow(self, agent: str) -> Iterator[EpisodeLog]:
         """Return an endless iterator over the latest episode's log and every later one's, in parts as they come.
 
@@ -82,12 +95,15 @@ class Logs:
                 time.sleep(_LOOK_EVERY)
 
 
-def _view(agent: str, episode: Episode, pieces: list[Piece]) -> EpisodeLog:
-    passages = [
+def _passages(pieces: list[Piece]) -> list[Passage]:
+    return [
         Passage(stream=stream, text=b"".join(piece.text for piece in run).decode())
         for stream, run in groupby(pieces, key=lambda piece: piece.stream)
     ]
+
+
+def _view(agent: str, episode: Episode, pieces: list[Piece]) -> EpisodeLog:
     view = episode_view(episode)
     if not episode.ended_at:
         view = view.model_copy(update={"ending": "running"})
-    return EpisodeLog(agent=agent, episode=view, passages=passages)
+    return EpisodeLog(agent=agent, episode=view, passages=_passages(pieces))

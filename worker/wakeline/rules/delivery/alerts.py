@@ -12,7 +12,7 @@ from wakeline.rules.outgoing import Outgoing
 from wakeline.rules.records import Block, Episode, Fault, Pacing, PingRef, Storm, Task
 from wakeline.rules.state import State
 from wakeline.text import cite, clip
-from wakeline.timestamps import Milliseconds, ms, span
+from wakeline.timestamps import Milliseconds, Timestamp, ms, span
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import EarlierQuestion
 
@@ -96,6 +96,14 @@ def keeps_postponing(state: State, effects: Effects, agent: str, pacing: Pacing,
     body = f"{episode.error}\n{episode.output}".strip()
     lift = f"Its pings are kept, and the delay grows. `wakeline resume {agent}` tries it now."
     _raise_once(state, effects, agent, pacing, "postponed", subject, f"{body}\n\n{lift}".strip())
+
+
+def postponed_for_long(
+    state: State, effects: Effects, agent: str, pacing: Pacing, episode: Episode, retry_at: Timestamp
+) -> None:
+    subject = f"{agent} has asked not to be tried for {span(retry_at - episode.ended_at)}"
+    body = f"{episode.error}\n\nIts pings are kept. `wakeline resume {agent}` tries it now."
+    _raise_once(state, effects, agent, pacing, "postponed", subject, body)
 
 
 def usage_limit(state: State, effects: Effects, agent: str, pacing: Pacing, episode: Episode) -> None:

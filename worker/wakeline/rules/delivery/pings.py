@@ -110,6 +110,8 @@ def deliver(
         effects.note_woke_others(message.sender, state.at)
     if audience.get(operator):
         effects.note_told_operator(message.sender, state.at)
+        if message.alarm:
+            effects.note_distress(operator)
     if content.kind == "blocked" or replies.has_question(message):
         replies.note_question(state, message.sender, [agent for agent in receipt.woken if agent != operator])
     if content.kind == "message" and (words := gist.of_words(message.subject, message.body)):

@@ -23,11 +23,14 @@ def note_on(receipt: StoredReceipt, state: State, effects: Effects) -> None:
             facts.operator_mail_at = state.now
         if agent in effects.given_work:
             facts.work_at = state.now
+        if agent in effects.given_distress:
+            facts.distress_at = state.now
         pacing = state.pacing.get(agent) or Pacing()
         if stored.lease:
             pacing = limits.counting_episode(pacing, stored.lease.episode.started_at)
         found = verdict(state.policy, facts, pacing, state.now)
-        if found.standing == "due":
+        is_gathering = found.standing == "spaced" and not found.restraint  # that is over in a moment
+        if found.standing == "due" or is_gathering:
             continue
         lift = ""  # a limit's own sentence says how
         if found.standing == "paused" and everyone_paused and agent != state.operator:

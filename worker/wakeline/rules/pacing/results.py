@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from wakeline.rules.delivery import alerts
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import AgentFacts
-from wakeline.rules.pacing import limits, spending
+from wakeline.rules.pacing import floods, limits, spending
 from wakeline.rules.records import Episode, Pacing
 from wakeline.rules.state import State
 from wakeline.rules.tasks import last_words, work
@@ -31,6 +31,7 @@ def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pa
     if episode.ending == "empty":  # its pings were withdrawn just after the claim, and nothing ran
         return
 
+    floods.count_episode(state.policy, facts, episode, pacing)
     limits.count_pass(state.policy, facts.agent, pacing, episode.started_at)
     daily_limit = limits.daily_limit(state.policy, facts.agent, pacing)
     if not (daily_limit and episode.started_at < daily_limit.until):  # the day is over, or the limit was raised
@@ -112,6 +113,9 @@ def _book_postponement(state: State, effects: Effects, agent: str, episode: Epis
     retry_at = episode.ended_at + ms(delay)
     if episode.limit_resets_at and episode.limit_resets_at > episode.ended_at:
         retry_at = min(episode.limit_resets_at, episode.ended_at + _LONGEST_LIMIT) + _RESET_MARGIN
+        is_long = retry_at - episode.ended_at > ms(timing.unhandled_ping)
+        if is_long and episode.ending == "later" and agent != state.operator:
+            alerts.postponed_for_long(state, effects, agent, pacing, episode, retry_at)
     pacing.retry_at = pacing.attended_at = retry_at
     if episode.ending == "limited":
         alerts.usage_limit(state, effects, agent, pacing, episode)

@@ -18,7 +18,7 @@ from typing import Literal, NamedTuple
 from wakeline.rules.delivery import alerts
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import AgentFacts, Lease
-from wakeline.rules.pacing import limits, results
+from wakeline.rules.pacing import floods, limits, results
 from wakeline.rules.pacing.limits import DAY, Restraint
 from wakeline.rules.policy import Policy
 from wakeline.rules.records import Pacing
@@ -30,7 +30,7 @@ Standing = Literal[
     "running",
     "paused",  # by hand; pausing everyone leaves the operator out
     "held",  # by a limit on failures, episodes or spending; no limit applies to the operator
-    "spaced",  # slowed down, because its episodes get nowhere
+    "spaced",  # slowed down, because its episodes get nowhere; the operator only for a moment, in a flood
     "quiet",  # it has no waking ping
     "retrying",
     "due",  # nothing holds it back
@@ -73,12 +73,17 @@ def verdict(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timestamp) -
     if facts.waking_since is None:
         return Verdict("quiet", "Only quiet pings are pending." if facts.depth else "Nothing is pending.")
 
-    if now < pacing.retry_at and not limits.earns_a_try(facts, pacing, now):
+    skips_the_delay = limits.earns_a_try(facts, pacing, now) or floods.has_new_distress(policy, facts, pacing, now)
+    if now < pacing.retry_at and not skips_the_delay:
         cause = f"failed ({pacing.failures} in a row)" if not pacing.postponements else "asked to be tried later"
         if "usage-limit" in pacing.alerts and pacing.postponements:
             cause = "met a usage limit"
         why = f"Its last episode {cause}; the next try is in {span(pacing.retry_at - now)}."
         return Verdict("retrying", why, pacing.retry_at)
+
+    if now < (gathers_until := floods.gathers_until(policy, facts, pacing, now)):
+        why = f"Its pings come in a flood, and are gathered for {span(gathers_until - now)} more."
+        return Verdict("spaced", why, gathers_until)
 
     if facts.has_ticket:
         why = (
