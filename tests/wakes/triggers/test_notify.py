@@ -69,10 +69,10 @@ def test_a_service_that_takes_less_than_apprise_believes_gets_a_shorter_push(hos
 @pytest.mark.parametrize("status", [400, 401, 429])
 def test_a_failure_gives_the_cause_without_the_secret(hosted, receiver, status):
     receiver.refuses = lambda body: status
-    live = hosted({"retries": [1_000]}, operator=ntfy(receiver, "&token=tk_abcdefgh"))
+    live = hosted({"retries": [1_000]}, operator=ntfy(receiver, "&token=tk_abcdefgh&to=hush1%20hush2"))
     add(live, block())
     error = until(lambda: leases.episodes(live.store, ["@operator"], 1)[0])[0].error
-    assert str(status) in error and not re.search("s3cret|tk_", error)
+    assert str(status) in error and not re.search("s3cret|tk_|hush", error)
 
 
 def test_a_service_that_is_down_is_named_as_such(hosted):

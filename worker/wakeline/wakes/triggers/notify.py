@@ -116,7 +116,7 @@ def _without_secrets(text: str, url: str) -> str:
     """Mask every part of the URL but its scheme. Which part is the secret differs by service: for ntfy, the topic."""
     _scheme, _, rest = url.partition("://")
     rest = re.sub(r"[?&][^=&]*=", "/", rest)  # the names of its options are no secret
-    parts = {part for spelling in (rest, unquote(rest)) for part in re.split(r"[/:@#,]", spelling) if part}
+    parts = {part for spelling in (rest, unquote(rest)) for part in re.split(r"[/:@#,;+\s\[\]\\]", spelling) if part}
     for part in sorted(parts, key=len, reverse=True):
         pattern = re.escape(part)
         if len(part) < 8:  # it may also be a piece of an ordinary word
