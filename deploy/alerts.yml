@@ -20,6 +20,12 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Notifications to the operator are failing."
+      - alert: WakelineChannelDown
+        expr: wakeline_channel_up == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "A channel to the operator's phone does not work."
       - alert: WakelineBacklogOld
         expr: wakeline_backlog_age_seconds > 60
         for: 2m

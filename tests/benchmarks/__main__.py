@@ -5,13 +5,14 @@ import platform
 import sys
 import tempfile
 
-from tests.benchmarks import day, growth, interfaces, latency, sizing, throughput, wording
+from tests.benchmarks import day, growth, interfaces, latency, phone, sizing, throughput, wording
 from tests.processes import Server
 
 BENCHMARKS = {
     "throughput": throughput.throughput,
     "latency": latency.block_to_ping,
     "wake": latency.block_to_command,
+    "tap": phone.tap_to_command,
     "takeover": latency.takeover,
     "interfaces": interfaces.interfaces,
     "scale": growth.scale,

@@ -74,6 +74,11 @@ SPACING_MAX = 30 * MINUTE
 REST = HOUR
 """The pause that ends the spacing."""
 
+# --- Channels
+
+TELEGRAM_SERVER = "https://api.telegram.org"
+NTFY_SERVER = "https://ntfy.sh"
+
 # --- Retention
 
 KEEP_RECEIPTS = 7 * DAY

@@ -32,6 +32,15 @@ class RedisFull(Unreachable):
     """Redis is out of memory."""
 
 
+class ChannelError(WakelineError):
+    """Telegram or ntfy did not take a request. The text holds no secret."""
+
+    def __init__(self, message: str, status: int = 0, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+
 class WrongType(WakelineError):
     """One of the swarm's keys holds something that Wakeline did not put there."""
 

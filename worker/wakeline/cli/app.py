@@ -10,6 +10,7 @@ from typer.core import TyperGroup, TyperOption
 
 from wakeline.cli import (
     approve,
+    connect,
     dead,
     explain,
     inside_episode,
@@ -48,7 +49,15 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         logs.logs,
         look.doctor,
     ],
-    "Steer": [approve.allow, approve.deny, steer.pause, steer.resume, project.reload],
+    "Steer": [
+        approve.allow,
+        approve.deny,
+        steer.pause,
+        steer.resume,
+        project.reload,
+        connect.connect,
+        connect.disconnect,
+    ],
 }
 _EXITS = "Exit codes: 0 done, 1 refused or not found, 2 wrong usage, 3 Redis unreachable, 4 queued with no answer."
 _SHARED_OPTIONS = ("config", "redis_url", "swarm")

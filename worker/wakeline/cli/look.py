@@ -194,6 +194,8 @@ def _say_distress(distress: "DistressView", now: datetime) -> None:
 
 def _say_history_item(item: "HistoryItem") -> None:
     head = f"\n{clock(item.at)}  {item.kind}: {item.state}  {item.sender}"
+    if person := item.extra.get("answeredBy"):
+        head += f" ({one_line(str(person), 80)})"
     if item.to:
         head += f" → {item.to}"
     say(head, bold=True)

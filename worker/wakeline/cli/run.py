@@ -135,8 +135,12 @@ def _say_started(settings: "Settings", started: "Started") -> None:
         f"  Console   {started.sign_in_link} (for 10 min; then `wakeline console`)\n"
         f"  Triggers  {', '.join(triggers[:_TRIGGERS_NAMED]) or 'none; `wakeline init` starts a list of agents'}"
     )
-    if settings.operator not in triggers:
-        warning = "  The operator has no trigger: blocks show only in the console and `wakeline blocked`."
+    if started.warning:
+        _say_if_read(f"  {started.warning}", colour="yellow")
+    if started.channels:
+        _say_if_read(f"  Channels  {', '.join(started.channels)}")
+    elif settings.operator not in triggers:
+        warning = "  The operator has no trigger, so no block reaches your phone. Try `wakeline connect ntfy`."
         _say_if_read(warning, colour="yellow")
 
 

@@ -312,7 +312,7 @@ class Client:
     def _own_queue(self) -> str:
         return known_agents.present_or_former(self.swarm, self._require_agent())
 
-    def _move(self, task_id: TaskId, task: dict[str, Any], body: str, **keys: Any) -> Result:
+    def _move(self, task_id: TaskId, task: dict[str, Any], body: str, /, **keys: Any) -> Result:
         return self._send_one(self._report(task_id, task, body, keys))
 
     def _assign_new(self, to: str, body: str, expires_at: Deadline, keys: dict[str, Any]) -> Result:

@@ -29,14 +29,9 @@ def render(digest: Digest, console_url: str | None) -> str:
 
 def paragraph(ping: Ping, console_url: str | None, longest: int = _NO_LIMIT) -> str:
     """Return a ping's headline, its words and where to answer. No quoted passage has more than `longest` characters."""
-    ping = _readable(ping)
-    lines = [inert(headline(ping))]
-    if ping.detail:
-        lines.append(inert(printable(ping.detail)))
-    if words := _quotable_words(ping, longest):
-        lines.append(inert(quote(words)))
-    lines += map(inert, earlier_lines(ping, min(longest * 2, _ROOM_FOR_EARLIER)))
-    link = _console_link(ping, console_url)
+    ping = readable(ping)
+    lines = list(map(inert, [headline(ping), *quoted_lines(ping, longest)]))
+    link = console_link(ping, console_url)
     if (step := next_step(ping)) and (not link or _needs_a_command(ping)):
         lines.append(inert(step))
     if link:
@@ -44,9 +39,17 @@ def paragraph(ping: Ping, console_url: str | None, longest: int = _NO_LIMIT) -> 
     return "\n".join(lines)
 
 
+def quoted_lines(ping: Ping, longest: int) -> list[str]:
+    """Return all that stands between a ping's headline and where to answer."""
+    lines = [printable(ping.detail)] if ping.detail else []
+    if words := _quotable_words(ping, longest):
+        lines.append(quote(words))
+    return lines + earlier_lines(ping, min(longest * 2, _ROOM_FOR_EARLIER))
+
+
 def is_cut(ping: Ping, longest: int) -> bool:
     """Whether `paragraph` leaves some of the ping's words out."""
-    ping = _readable(ping)
+    ping = readable(ping)
     shown = _quotable_words(ping, longest)
     passages = [line.text for line in blocker_lines(ping.blocker)] if ping.blocker else []
     return any(passage.strip() not in shown for passage in [*passages, *_message_passages(ping)])
@@ -55,7 +58,7 @@ def is_cut(ping: Ping, longest: int) -> bool:
 def whole(digest: Digest) -> str:
     """Return all that the pings say, with nothing cut, for the episode's log."""
     paragraphs = []
-    for ping in map(_readable, digest.pings):
+    for ping in map(readable, digest.pings):
         passages = [line.passage(_NO_LIMIT) for line in blocker_lines(ping.blocker)] if ping.blocker else []
         passages += [ping.detail or "", ping.choice or "", *_message_passages(ping)]
         if ping.task and ping.origin != WORKER:
@@ -65,7 +68,7 @@ def whole(digest: Digest) -> str:
     return "\n\n".join(paragraphs) + "\n"
 
 
-def _readable(ping: Ping) -> Ping:
+def readable(ping: Ping) -> Ping:
     if is_about_approval(ping):  # whoever allows a command must see every character of it
         return ping
     return rewritten(ping, without_colours)
@@ -80,8 +83,11 @@ def _message_passages(ping: Ping) -> list[str]:
     if ping.origin == WORKER:  # its subject is already the headline
         return [ping.body]
     passages = [ping.subject, ping.body]
-    if ping.extra and not (ping.task or ping.kind == "refused"):
-        passages.append(json.dumps(ping.extra, ensure_ascii=False))
+    further_keys = {
+        key: value for key, value in ping.extra.items() if key != "inReplyTo"
+    }  # an id tells a person nothing
+    if further_keys and not (ping.task or ping.kind == "refused"):
+        passages.append(json.dumps(further_keys, ensure_ascii=False))
     return passages
 
 
@@ -108,7 +114,7 @@ def _distinct(passages: list[str]) -> str:
     return "\n".join(passage for passage in distinct if passage)
 
 
-def _console_link(ping: Ping, console_url: str | None) -> str | None:
+def console_link(ping: Ping, console_url: str | None) -> str | None:
     if not console_url:
         return None
     console = console_url.rstrip("/")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from enum import IntEnum
+from itertools import islice
 
 from pydantic import ValidationError
 
@@ -16,6 +17,7 @@ from wakeline_contracts.digest import Brief, Digest, QueuedPing
 
 MOST_CHARS = 48_000
 _MOST_PINGS = 200
+_FEW_PINGS = 50
 _MOST_BYTES = 4 * 1024 * 1024
 _QUESTION_KINDS = ("blocked", "deadlock", "approval")
 
@@ -48,6 +50,13 @@ def collect(store: Store, agent: str, attempt: int = 1, most_chars: int = MOST_C
     places = {head.id: min(_rank(head), _Rank.WORK) for head in heads}
     pings.sort(key=lambda ping: (places[ping.id], id_parts(ping.id)))
     return Digest(agent=agent, attempt=attempt, pings=pings, briefs=briefs_shown, remaining=queue_length - len(pings))
+
+
+def waking_after(store: Store, agent: str, after: str) -> list[QueuedPing]:
+    """Return the next few waking pings, in the order in which they came."""
+    heads = list(islice((head for head in queues.heads(store, agent, after) if head.wake), _FEW_PINGS))
+    stored, _ = queues.pings(store, agent, [head.id for head in heads])
+    return [ping for ping_id, raw in stored.items() if (ping := _read(ping_id, raw))]
 
 
 def wait_for_waking_ping(store: Store, agent: str, seconds: float, stopped: Callable[[], bool]) -> None:

@@ -61,6 +61,7 @@ class Settlement(Struct, frozen=True):
     verdict: ApprovalVerdict
     reason: str
     token: str  # by which its sender knows whether it was the one that counted
+    by: str = ""
 
 
 class Timer(NamedTuple):

@@ -221,6 +221,7 @@ class Approval(Record):
     settled_at: Timestamp = 0
     settlement: str = ""  # the token of the one that counted
     answer_id: str | None = None  # on the agent's queue
+    settled_by: str = ""  # the person, if a channel names one
 
 
 Ending = Literal["succeeded", "failed", "cannot-start", "later", "limited", "signed-out", "stopped", "empty"]

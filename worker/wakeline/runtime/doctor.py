@@ -8,6 +8,7 @@ from typing import Literal
 
 from wakeline import defaults, episode_mark
 from wakeline.client.operator.agents import Agents
+from wakeline.client.operator.channels import Channels
 from wakeline.client.operator.processes import Processes
 from wakeline.client.operator.stats import worker_is_alive
 from wakeline.client.swarm import Swarm
@@ -60,6 +61,7 @@ def examine(swarm: Swarm, wake: str | None, timeout: float) -> Iterator[Finding]
     yield from _worker(swarm)
     yield from _settings(swarm)
     yield from _triggers(swarm)
+    yield from _channels(swarm)
     yield from _shared_folders(swarm)
     yield from _budgets(swarm)
     yield from _orphans(swarm)
@@ -142,13 +144,22 @@ def _triggers(swarm: Swarm) -> Iterator[Finding]:
         yield Finding(level="error", text=f"{agent}: {problem}", fix=f"Correct [agents.{agent[1:]}] in wakeline.toml.")
     if sound := [agent for agent in triggers if agent not in problems]:
         yield Finding(level="ok", text=f"Triggers are set for {one_line(', '.join(sound))}.")
-    if swarm.operator not in triggers:
-        fix = "Add `notify`, `webhook` or `command` under [agents.operator] in wakeline.toml."
+    if swarm.operator not in triggers and not Channels(swarm).list():
+        fix = "Run `wakeline connect ntfy`, or add `notify` under [agents.operator] in wakeline.toml."
         yield Finding(level="warning", text="The operator has no trigger here, so a block notifies nobody.", fix=fix)
     for view in Agents(swarm).troubled(_MOST_NAMED):
         level: Literal["warning", "error"] = "error" if view.error and view.standing != "quiet" else "warning"
         text = f"{view.agent}: {view.why} {one_line(view.error)}".strip()
         yield Finding(level=level, text=text, fix=f"See `wakeline explain {view.agent}`, then `wakeline resume`.")
+
+
+def _channels(swarm: Swarm) -> Iterator[Finding]:
+    for channel in Channels(swarm).list():
+        if channel.problem:
+            fix = f"It is tried again by itself. To change its token, first `wakeline disconnect {channel.kind}`."
+            yield Finding(level="error", text=f"The {channel.kind} channel: {channel.problem}", fix=fix)
+        else:
+            yield Finding(level="ok", text=f"The operator is reached through {channel.kind}.")
 
 
 def _shared_folders(swarm: Swarm) -> Iterator[Finding]:

@@ -38,9 +38,9 @@ def listen(settings: Settings, *, any_port_will_do: bool = False) -> Listener:
     raise UsageError(f"Cannot listen on {name}:{settings.http_port}: {cause}; try --port.")
 
 
-def warning_about_links(settings: Settings) -> str | None:
+def warning_about_links(settings: Settings, *, has_channels: bool = False) -> str | None:
     """Say if notifications have links that only this machine can open. `console_url` must be filled in."""
-    if not settings.console_url or not any(agent.notify for agent in settings.agents.values()):
+    if not settings.console_url or not (has_channels or any(agent.notify for agent in settings.agents.values())):
         return None
     if not _is_only_here(urlsplit(settings.console_url).hostname or ""):
         return None

@@ -13,7 +13,7 @@ from wakeline.client.swarm import Swarm, socket_path
 from wakeline.errors import Unreachable
 from wakeline.runtime import services
 from wakeline.runtime.alone import ServeWeb
-from wakeline.runtime.listener import listen
+from wakeline.runtime.listener import listen, warning_about_links
 from wakeline.runtime.parts import HostPart, WorkerPart
 from wakeline.runtime.private_redis import PrivateServer
 from wakeline.runtime.reloader import Load, Reloader
@@ -34,6 +34,8 @@ class Started:
 
     redis: str
     sign_in_link: str
+    channels: list[str]
+    warning: str | None
 
 
 def run_everything(settings: Settings, load: Load, *, serve_web: ServeWeb, announce: Callable[[Started], None]) -> None:
@@ -61,7 +63,10 @@ def run_everything(settings: Settings, load: Load, *, serve_web: ServeWeb, annou
         swarm.settings = with_console_url(settings)
         worker, host = WorkerPart(swarm), HostPart(swarm, shutdown)
         reloader = Reloader(swarm, "up", lambda: with_console_url(load()), [worker, host], listener.url)
-        announce(Started(redis, Operator(swarm=swarm).tokens.sign_in_link(listener.url)))
+        operator = Operator(swarm=swarm)
+        channels = [channel.kind for channel in operator.channels.list()]
+        warning = warning_about_links(swarm.settings, has_channels=bool(channels))
+        announce(Started(redis, operator.tokens.sign_in_link(listener.url), channels, warning))
 
         parts |= {"worker": worker.run, "triggers": host.run, "reloader": reloader.run}
         parts["web"] = partial(serve_web, swarm, listener.socket)

@@ -55,6 +55,8 @@ class Keys:
         self.logs = prefix + "logs"
         self.log_sizes = prefix + "log-sizes"
         self.processes = prefix + "processes"
+        self.channels = prefix + "channels"
+        self.channel_host = prefix + "channel-host"
         self.merging = prefix + "merging"
         self.wake_prefix = prefix + "wake:"
         self.expiring: dict[str, str] = {table: prefix + start for table, start in _EXPIRING.items()}  # the prefixes
@@ -76,6 +78,9 @@ class Keys:
 
     def log(self, episode_id: str) -> str:
         return f"{self.prefix}log:{episode_id}"
+
+    def channel(self, part: str, connection_id: str) -> str:
+        return f"{self.prefix}channel-{part}:{connection_id[:8]}"  # the whole id is a secret
 
     def reply(self, token: str) -> str:
         return f"{self.prefix}reply:{token}"
@@ -116,7 +121,7 @@ class Keys:
                     self.operator_mail,
                     self.counts,
                 ),
-                *(self.tokens, self.log_sizes, self.processes, *map(self.table, _HASHES)),
+                *(self.tokens, self.log_sizes, self.processes, self.channels, *map(self.table, _HASHES)),
             ),
         }
         return {key: kind for kind, keys in by_type.items() for key in keys}

@@ -74,3 +74,9 @@ def now(store: Store) -> Timestamp:
 
 def move_clock(store: Store, milliseconds: int) -> None:
     store.one("HINCRBY", store.keys.meta, "clock-offset", milliseconds)
+
+
+def version(store: Store) -> bytes | None:
+    """Return a value that changes with each of the worker's commits."""
+    found: bytes | None = store.one("HGET", store.keys.meta, "version")
+    return found

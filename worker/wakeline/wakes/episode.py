@@ -50,6 +50,7 @@ import time
 
 import structlog
 
+from wakeline.channels import posting
 from wakeline.client.swarm import Swarm
 from wakeline.digests import select
 from wakeline.store import leases
@@ -101,6 +102,8 @@ def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown, 
             episode = RunningEpisode(
                 swarm, claim, digest, lease, shutdown, folder, episode_log, slots, tasks_given(digest, taken_up)
             )
+            if agent == operator:
+                shutdown.outwait(lambda: posting.post(swarm, digest.pings, claim.token))
             result = _deliver(trigger, episode)
             folder.note_result(closing_for(result))
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import structlog
 
+from wakeline.channels.service import Service
 from wakeline.client.operator import Operator
 from wakeline.client.swarm import Swarm
 from wakeline.errors import WakelineError
@@ -14,6 +15,8 @@ from wakeline.settings import AgentSettings
 from wakeline.wakes.closing import close_abandoned
 from wakeline.wakes.lane import Lane
 from wakeline.wakes.shutdown import SAVING_TIME, SHORT_GRACE, Shutdown
+from wakeline.wakes.triggers import trigger_for
+from wakeline.wakes.triggers.channels_only import ChannelsOnly
 
 log = structlog.get_logger()
 
@@ -32,27 +35,40 @@ class Host:
         self._agents_lane = Lane(swarm, self._shutdown)
         self._operators_lane = Lane(swarm, self._operators_shutdown)
         self._serves_operator = False
+        self._channels_stand_in = False  # for a trigger that the operator does not have
+        self._configuring = threading.RLock()
         self.configure(triggers)
 
     def configure(self, triggers: dict[str, AgentSettings]) -> None:
         """Serve these agents from now on. Running episodes go on as they began."""
-        others = dict(triggers)
-        # This host's own file comes first, since in a reload it may be ahead of the worker's.
-        operator = self._swarm.settings.operator
-        if triggers and operator not in triggers:
-            operator = self._swarm.operator
-        operators = {operator: others.pop(operator)} if operator in others else {}
-        self._agents_lane.configure(others, width=self._swarm.settings.concurrency)
-        self._operators_lane.configure(operators, width=1)
-        self._serves_operator = bool(operators)
+        with self._configuring:
+            self._triggers = triggers
+            others = {agent: trigger_for(settings) for agent, settings in triggers.items()}
+            # This host's own file comes first, since in a reload it may be ahead of the worker's.
+            operator = self._swarm.settings.operator
+            if (triggers or self._channels_stand_in) and operator not in triggers:
+                operator = self._swarm.operator
+            operators = {operator: others.pop(operator)} if operator in others else {}
+            if self._channels_stand_in and not operators:
+                operators = {operator: ChannelsOnly()}
+            self._agents_lane.configure(others, width=self._swarm.settings.concurrency)
+            self._operators_lane.configure(operators, width=1)
+            self._serves_operator = bool(operators)
+
+    def _note_channels(self, stand_in: bool) -> None:
+        with self._configuring:
+            self._channels_stand_in = stand_in
+            self.configure(self._triggers)
 
     def run(self, stop: threading.Event) -> None:
         """Run episodes until the shutdown has run its course. Setting `stop` stops them as SIGTERM would."""
         with ThreadPoolExecutor() as pool:
             agents, operator = pool.submit(self._agents_lane.run), pool.submit(self._operators_lane.run)
+            stop_channels = threading.Event()
+            channels = pool.submit(Service(self._swarm, self._note_channels).run, stop_channels)
             try:
                 recover_at, awaited = 0.0, None
-                while not (agents.done() or operator.done()):
+                while not (agents.done() or operator.done() or channels.done()):
                     if stop.is_set():
                         self._shutdown.stop_episodes(SAVING_TIME)
                     if self._shutdown.is_draining:
@@ -67,8 +83,10 @@ class Host:
                 # Leaving the pool waits for the episodes, so they must end even after an error here.
                 self._shutdown.stop_episodes(SAVING_TIME)
                 self._operators_shutdown.stop_episodes(SHORT_GRACE)
+                stop_channels.set()
         agents.result()
         operator.result()
+        channels.result()
 
     def _recover(self) -> None:
         """An outbox must not wait for its agent's next episode, since the block in it may be why there is none."""

@@ -9,13 +9,11 @@ import structlog
 from wakeline.client.swarm import Swarm
 from wakeline.errors import Unreachable, WakelineError, WrongType
 from wakeline.logs import log_bug
-from wakeline.settings import AgentSettings
 from wakeline.store import jobs
 from wakeline.store.redis import health
 from wakeline.wakes.episode import run_episode
 from wakeline.wakes.shutdown import SAVING_TIME, Shutdown
 from wakeline.wakes.slots import Slots
-from wakeline.wakes.triggers import trigger_for
 from wakeline.wakes.triggers.base import Trigger
 
 log = structlog.get_logger()
@@ -38,9 +36,9 @@ class Lane:
         self._rung_again: set[str] = set()  # while they were running
         self._connected = True
 
-    def configure(self, triggers: dict[str, AgentSettings], width: int) -> None:
+    def configure(self, triggers: dict[str, Trigger], width: int) -> None:
         with self._changed:
-            self._triggers = {agent: trigger_for(settings) for agent, settings in triggers.items()}
+            self._triggers = triggers
             if set(triggers) != set(self._serving_order):
                 self._serving_order = deque(triggers)
             self._slots.resize(width)

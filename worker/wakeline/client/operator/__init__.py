@@ -4,6 +4,7 @@ from wakeline import defaults
 from wakeline.client.agent import Client
 from wakeline.client.operator.agents import Agents
 from wakeline.client.operator.approvals import Approvals
+from wakeline.client.operator.channels import Channels
 from wakeline.client.operator.dead_letters import DeadLetters
 from wakeline.client.operator.logs import Logs
 from wakeline.client.operator.messages import Messages
@@ -30,6 +31,7 @@ class Operator(Client):
         tasks: What is blocked, and what waits on what.
         agents: Why each is or is not being woken; pausing and resuming.
         approvals: What agents ask leave to do; allowing and denying it.
+        channels: Which phones are connected; disconnecting them.
         logs: What each episode was given and printed.
         processes: What is running; reloading its settings.
         messages: What became of a message.
@@ -53,6 +55,7 @@ class Operator(Client):
         self.tasks = Tasks(self.swarm)
         self.agents = Agents(self.swarm)
         self.approvals = Approvals(self.swarm, wait)
+        self.channels = Channels(self.swarm)
         self.logs = Logs(self.swarm)
         self.processes = Processes(self.swarm)
         self.messages = Messages(self.swarm)

@@ -13,7 +13,7 @@ from wakeline.errors import NotFound, Settled, UsageError
 from wakeline.rules.inputs import Settlement
 from wakeline.rules.records import Approval, ApprovalVerdict
 from wakeline.store import approvals
-from wakeline.text import cite
+from wakeline.text import cite, one_line
 from wakeline.timestamps import moment
 from wakeline_contracts.base import Written
 
@@ -31,7 +31,10 @@ class ApprovalView(Written):
 
 
 class Approvals:
-    """`allow` and `deny` raise `NotFound` for an unknown id, and `Settled` if the approval is no longer open."""
+    """`allow` and `deny` raise `NotFound` for an unknown id, and `Settled` if the approval is no longer open.
+
+    Their `by` names the person, where several share the operator's role.
+    """
 
     def __init__(self, swarm: Swarm, wait: float) -> None:
         self._swarm = swarm
@@ -42,20 +45,20 @@ class Approvals:
         return open_approvals(self._swarm)
 
     @checked
-    def allow(self, approval_id: str, *, again: bool = False) -> ApprovalView:
+    def allow(self, approval_id: str, *, again: bool = False, by: str = "") -> ApprovalView:
         """Let the agent do it once, or with `again`, for the rest of its conversation."""
-        return self._settle(approval_id, "allowed-again" if again else "allowed", "")
+        return self._settle(approval_id, "allowed-again" if again else "allowed", "", by)
 
     @checked
-    def deny(self, approval_id: str, reason: str = "") -> ApprovalView:
+    def deny(self, approval_id: str, reason: str = "", *, by: str = "") -> ApprovalView:
         """Refuse it. The agent is given the `reason`."""
         if len(reason) > _LONGEST_REASON:
             raise UsageError(f"A reason is at most {_LONGEST_REASON:,} characters; send the rest as mail.")
-        return self._settle(approval_id, "denied", reason.strip())
+        return self._settle(approval_id, "denied", reason.strip(), by)
 
-    def _settle(self, approval_id: str, verdict: ApprovalVerdict, reason: str) -> ApprovalView:
+    def _settle(self, approval_id: str, verdict: ApprovalVerdict, reason: str, by: str) -> ApprovalView:
         agent, approval = self._find(approval_id)
-        settlement = Settlement(approval.request.id, verdict, reason, token_hex(8))
+        settlement = Settlement(approval.request.id, verdict, reason, token_hex(8), one_line(by))
         if approval.verdict is None:
             approvals.settle(self._swarm.store, agent, settlement)
             self._swarm.let_worker_run()
@@ -65,7 +68,7 @@ class Approvals:
                 time.sleep(0.01)
                 agent, approval = self._find(approval_id)
         if approval.verdict and approval.settlement != settlement.token:
-            ending = _ENDINGS[approval.verdict]
+            ending = _ENDINGS[approval.verdict] + (f" by {approval.settled_by}" if approval.settled_by else "")
             raise Settled(f"Approval {approval.request.id} {ending}, so nothing was changed.")
         return _view(agent, approval)
 

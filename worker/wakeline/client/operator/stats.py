@@ -9,6 +9,7 @@ from typing import get_args
 from pydantic import Field
 
 from wakeline.client.operator.approvals import open_approvals
+from wakeline.client.operator.channels import Channels
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import moment_or_none
 from wakeline.rules.records import Ending
@@ -81,6 +82,7 @@ class Metrics(Written):
     deepest_agent_queue: int
     troubled_agents: int
     operator_trigger_failures: int
+    channels_up: dict[str, bool]
     open_approvals: int
     oldest_approval_seconds: float
     tokens: int
@@ -159,6 +161,7 @@ class Stats:
             deepest_agent_queue=max(depths.values(), default=0),
             troubled_agents=len(agent_store.troubled(store)),
             operator_trigger_failures=operator_standing.pacing.failures,
+            channels_up={channel.kind: not channel.problem for channel in Channels(self._swarm).list()},
             open_approvals=len(approvals),
             oldest_approval_seconds=(moment(totals.now) - approvals[0].at).total_seconds() if approvals else 0,
             tokens=counts.get("spent:tokens", 0),

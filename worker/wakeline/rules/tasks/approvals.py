@@ -51,6 +51,7 @@ def settle(state: State, effects: Effects, agent: str, settlement: Settlement) -
             answer = effects.ping(agent, _for_agent(state, approval, settlement), wake=True)
             effects.note_operator_mail(answer)
             approval.answer_id, approval.reason, approval.settlement = answer.id, settlement.reason, settlement.token
+            approval.settled_by = settlement.by
             _close(state, approval, settlement.verdict)
             for task in _open_tasks(state, agent, approval.task_ids):
                 silence.restart(state, effects, task)

@@ -5,13 +5,16 @@ The functions that read take the task's history as a callable, so that the worke
 
 from collections.abc import Callable, Iterable, Iterator
 
+import msgspec
+
 from wakeline.rules.records import Block, HistoryEntry, Question, Task
-from wakeline.text import cite, clip
+from wakeline.text import cite, clip, one_line
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import EarlierQuestion
 
 History = Callable[[int], HistoryEntry | None]
 
+_JOINED = "has been joined by a newer one, and one answer settles both"
 _REMEMBERED = 20
 _HISTORY_SEARCHED = 200
 _LONGEST_QUESTION = 2_000
@@ -89,26 +92,40 @@ def described(questions: Iterable[Question], history: History) -> list[EarlierQu
 
 def ending(task: Task, block_id: str, history: History) -> tuple[str, str | None]:
     """Say why a block is not the task's open question. Also returns who settled it, if that is known."""
-    name = f"The question {cite(block_id)} of task {cite(task.id)}"
+    how, settling = fate(task, block_id, history)
+    sentence = f"The question {cite(block_id)} of task {cite(task.id)} {how}."
+    if how != _JOINED:
+        sentence += " A newer question stands." if task.block else f" The task is {task.state}."
+    return sentence, settling.sender if settling else None
+
+
+def fate(task: Task, block_id: str, history: History) -> tuple[str, HistoryEntry | None]:
+    """Return what became of a question that is not the open one, as a predicate, and the entry that settled it."""
     question = next((question for question in reversed(task.questions) if question.id == block_id), None)
     if question and question.settled_by is None:
-        return f"{name} has been joined by a newer one, and one answer settles both.", None
+        return _JOINED, None
     settling = history(question.settled_by) if question and question.settled_by is not None else None
-    now = "A newer question stands." if task.block else f"The task is {task.state}."
     if settling is None:
-        return f"{name} is not open. {now}", None
+        return "is not open", None
+    who = author(settling)
     match settling.kind:
         case "resumed" if settling.sender == task.assignee:
-            how = f"was withdrawn when {settling.sender} went back to work"
+            how = f"was withdrawn when {who} went back to work"
         case "resumed":
-            how = f"was answered by {settling.sender}"
+            how = f"was answered by {who}"
         case "assigned":
-            how = f"was withdrawn when {settling.sender} handed the task over"
+            how = f"was withdrawn when {who} handed the task over"
         case "blocked":
-            how = f"was replaced by {settling.sender}"
+            how = f"was replaced by {who}"
         case _:
-            how = f"was withdrawn when {settling.sender} ended the task"
-    return f"{name} {how}. {now}", settling.sender
+            how = f"was withdrawn when {who} ended the task"
+    return how, settling
+
+
+def author(entry: HistoryEntry) -> str:
+    """Several people may answer as the operator. Anyone could write that key, so the sender is always named too."""
+    person = msgspec.json.decode(entry.extra).get("answeredBy")
+    return f"{one_line(person, 80)} as {entry.sender}" if isinstance(person, str) else entry.sender
 
 
 def chosen_option(blocker: Blocker | None, text: str) -> str | None:

@@ -1,6 +1,6 @@
 """Health checks and Prometheus metrics. Counters live in Redis, so any server reports the whole swarm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import inf
 
 from fastapi import APIRouter, Request, Response
@@ -94,6 +94,7 @@ def _gauges(figures: Metrics) -> Iterator[Metric]:
     yield _labelled_gauge("tasks", "Stored tasks.", "state", figures.tasks)
     yield _labelled_gauge("dead_letters", "Dead letters on the stream.", "kind", dead_letters)
     yield _labelled_gauge("pending_pings", "Unhandled pings.", "queue", pings)
+    yield _labelled_gauge("channel_up", "1 if a connected channel works both ways.", "channel", figures.channels_up)
     yield _gauge("worker_up", "1 if a worker was seen in the last 15 s.", figures.worker_alive)
     yield _gauge("backlog", "Entries in intake.", figures.backlog)
     yield _gauge("backlog_age_seconds", "The age of the oldest entry in intake.", figures.backlog_seconds)
@@ -111,8 +112,8 @@ def _gauge(name: str, meaning: str, value: float) -> Metric:
     return GaugeMetricFamily(f"wakeline_{name}", meaning, value=float(value))
 
 
-def _labelled_gauge(name: str, meaning: str, label: str, counts: dict[str, int]) -> Metric:
+def _labelled_gauge(name: str, meaning: str, label: str, counts: Mapping[str, int]) -> Metric:
     gauge = GaugeMetricFamily(f"wakeline_{name}", meaning, labels=[label])
     for value, count in counts.items():
-        gauge.add_metric([value], count)
+        gauge.add_metric([value], int(count))
     return gauge

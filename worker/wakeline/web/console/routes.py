@@ -41,6 +41,7 @@ def needs_you(request: Request, page: Page = 1) -> Response:
         more=max(found.total_tasks, found.total_distress, found.total_approvals) > page * _PAGE_SIZE,
         deadlocks=operator.tasks.deadlocks(_PAGE_SIZE),
         troubled=operator.agents.troubled(_PAGE_SIZE),
+        channels=operator.channels.list(),
         worker_alive=operator.stats.worker_alive(),
         everyone_paused=operator.agents.everyone_paused(),
         charts=chart.last_day(operator.stats.hourly()),
