@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -75,6 +76,7 @@ class Project:
         return json.loads(self.wakeline("task", task_id, "--json"))["state"]
 
     def kill_agent(self):
+        time.sleep(0.5)  # Claude Code writes its conversation to disk a moment late
         for process in self.host.children(recursive=True):
             if Path(process.cwd()) == self.checkout and self.program.known.acp[0] in map(
                 os.path.basename, process.cmdline()

@@ -39,6 +39,9 @@ SESSION_HINTS = {"mcpStartupAwaitTimeoutMs": 30_000}
 FORGET_A_CANCELLED_TURN = ("gemini-cli",)
 """By `agentInfo.name`. Cancelled while they wait for the model, they erase the whole turn; a signal erases nothing."""
 
+LINGER_AFTER_A_SIGNAL = ("@agentclientprotocol/codex-acp",)
+"""Likewise. They have saved all by the end of a turn, but would take seconds to exit."""
+
 MCP_SERVER_PATHS = (("_meta", "claudeCode", "mcpServer", "name"), ("_meta", "gemini-cli", "mcp", "server_name"))
 """Where a tool call names its MCP server. The program writes these, whereas a model can choose the title."""
 

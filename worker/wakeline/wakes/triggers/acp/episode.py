@@ -17,7 +17,7 @@ from dataclasses import replace
 
 from acp import RequestError
 
-from wakeline import episode_mark
+from wakeline import coding_agents, episode_mark
 from wakeline.digests import prompt
 from wakeline.errors import Unreachable, UsageError
 from wakeline.text import printable
@@ -57,6 +57,7 @@ class _CodingEpisode:
         self._stdout = Output("stdout", self._mask, episode.log)
         self._transcript = Transcript(self._stdout)
         self._memory = Memory(episode)
+        self._has_saved_already = False
 
     def run(self, server: Json) -> EpisodeResult:
         episode, settings, claim = self._episode, self._settings, self._episode.claim
@@ -70,7 +71,7 @@ class _CodingEpisode:
             with Supervisor(episode, command, settings.timeout) as supervisor:
                 result = asyncio.run(self._converse(process, supervisor, server))
                 has_died = result is None or process.poll() not in (None, 0)
-                has_saved = supervisor.let_it_save() and not has_died
+                has_saved = (self._has_saved_already or supervisor.let_it_save()) and not has_died
 
         self._stdout.end_line()
         if result is None:
@@ -93,12 +94,14 @@ class _CodingEpisode:
                     return None
                 if interruption := self._interruption(turns, supervisor):
                     turns.is_stopping = True
-                    if self._transcript.is_using_a_tool or not session.forgets_a_cancelled_turn:
+                    would_forget = session.agent_name in coding_agents.FORGET_A_CANCELLED_TURN
+                    if self._transcript.is_using_a_tool or not would_forget:
                         await session.cancel()  # killing it would leave its shell commands half done
                     while session.is_cancelling and supervisor.has_grace() and not await _ends_soon(work):
                         pass
                     work.cancel()
                     return interruption
+            self._has_saved_already = session.agent_name in coding_agents.LINGER_AFTER_A_SIGNAL
             if (result := work.result()) is None:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(1)  # for its own exit code

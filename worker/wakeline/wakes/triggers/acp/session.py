@@ -42,7 +42,7 @@ class Session:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.id = ""
         self.is_cancelling = False  # the present prompt
-        self.forgets_a_cancelled_turn = False
+        self.agent_name = ""  # as its program gives it
         self._connection = Connection(self._handle, writer, reader)
         self._listener: Listener | None = None  # only during a prompt: loading a session replays its old updates
         self._modes: list[str] = []
@@ -53,8 +53,7 @@ class Session:
         hello = await self._call("initialize", protocolVersion=_PROTOCOL_VERSION, clientCapabilities=_CAPABILITIES)
         if hello.get("protocolVersion") != _PROTOCOL_VERSION:
             raise UsageError(f"It speaks version {hello.get('protocolVersion')} of the protocol, and Wakeline only 1.")
-        name = (hello.get("agentInfo") or {}).get("name")
-        self.forgets_a_cancelled_turn = name in coding_agents.FORGET_A_CANCELLED_TURN
+        self.agent_name = str((hello.get("agentInfo") or {}).get("name"))
         place = {"cwd": str(cwd), "mcpServers": mcp_servers, "_meta": coding_agents.SESSION_HINTS}
 
         opened = await self._resume(hello.get("agentCapabilities") or {}, place, earlier_id) if earlier_id else None
