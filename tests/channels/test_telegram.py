@@ -10,9 +10,12 @@ from tests.channels.telegram_stand_in import Person
 from tests.processes import until
 from tests.talk import add, assign, block, kinds, mail, move, pings, wakeline
 from wakeline.channels import connecting
+from wakeline.channels.sender import Sender
+from wakeline.channels.telegram import Telegram as Bot
+from wakeline.rules.inputs import Control
 from wakeline.rules.records import ApprovalRequest
 from wakeline.runtime import doctor
-from wakeline.store import approvals
+from wakeline.store import approvals, cards, channels
 
 REGION = {"requestedInput": "Which region?", "options": ["Europe", "Asia"]}
 STRANGER = Person(99, "Ana")
@@ -61,6 +64,7 @@ def test_a_tap_answers_once_and_the_message_and_the_history_say_who(paired, tele
     data = [row[0]["callback_data"] for row in message.fields["reply_markup"]["inline_keyboard"]]
     telegram.press(ANA, message, "Asia")
     until(lambda: message.text.startswith("Answered by Ana, Telegram 11 as @operator: Asia") and not message.buttons)
+    assert "reply to this" not in message.text
     telegram.press(ANA, message, data=data[0])
     until(lambda: len(telegram.toasts) == 2)
     assert telegram.toasts[1].startswith("Nothing was changed. Answered by Ana")
@@ -139,7 +143,7 @@ def test_last_words_come_with_mark_done(paired, telegram):
     add(hosts.live, assign())
     message = shown(telegram, "It is deployed.")
     telegram.press(ANA, message, "Mark done")
-    until(lambda: hosts.operator.task("7").state == "completed" and not message.buttons)
+    until(lambda: hosts.operator.task("7").state == "completed" and message.text.startswith("Marked done by Ana"))
     assert pings(hosts.live, "@lead")[-1]["body"] == "It is deployed."
 
 
@@ -274,3 +278,82 @@ def test_the_console_and_the_metrics_show_a_channel_that_is_down(site, telegram)
     with site.caller("@operator") as http:
         assert 'wakeline_channel_up{channel="telegram"} 0.0' in http.get("/metrics").text
         assert "The telegram channel does not work" in http.get("/").text
+
+
+def test_what_was_open_before_the_connection_comes_once_even_if_its_ping_was_handled(make_hosts, telegram):
+    hosts = make_hosts()
+    add(
+        hosts.live,
+        block("7", blocker=REGION),
+        move("@qa", "input-required", "*", {"id": "9"}, body="I am stuck on it."),
+    )
+    approvals.ask(hosts.live.store, "@builder", ApprovalRequest("ap-1", "git push", "/work", "print", []))
+    until(lambda: len(hosts.operator.inbox().pings) == 3)
+    hosts.operator.ack(hosts.operator.inbox())
+    hosts.live.post([(json.dumps(block("8", blocker=REGION)).encode(), Control())], wait=5)
+    connecting.connect_telegram(hosts.live, telegram.token, telegram.url)
+    hosts.start()
+    pair(hosts.live, telegram, ANA)
+    assert shown(telegram, "git push").buttons == ["Allow", "Deny"] and shown(telegram, "stuck on it")
+    message = shown(telegram, "task '7'")
+    telegram.press(ANA, message, "Asia")
+    until(lambda: answers(hosts) and not message.buttons)
+    assert len(telegram.messages(ANA)) == 1 + 4
+
+
+def test_a_new_token_keeps_the_people_and_the_messages_that_wait(paired, telegram):
+    hosts = paired()
+    telegram.token = f"{telegram.token}x"
+    add(hosts.live, mail("@builder", "@operator", "The keys are rotated."))
+    until(lambda: "401" in (hosts.problem() or ""))
+    assert wakeline(hosts.live, "connect", "telegram", "--token", "-", stdin=telegram.token.encode()).returncode == 0
+    assert shown(telegram, "The keys are rotated.")
+
+
+def test_disconnect_prints_what_was_not_delivered_and_leaves_no_key(paired, telegram):
+    hosts = paired()
+    telegram.trouble = 502
+    add(hosts.live, mail("@builder", "@operator", "The keys are rotated."))
+    until(lambda: hosts.operator.agents.explain("@operator").episodes)
+    assert "The keys are rotated." in wakeline(hosts.live, "disconnect", "telegram").out
+    store = hosts.live.store
+    until(lambda: not store.redis.keys(f"{store.keys.prefix}channel-*:*"))
+
+
+def test_a_sender_that_has_lost_its_turn_keeps_no_card_from_the_next(live, telegram):
+    connecting.connect_telegram(live, telegram.token, telegram.url)
+    (connection,) = channels.connections(live.store)
+    telegram.say(ANA, "/start")
+    channels.pair(live.store, connection, str(ANA.id), ANA.name)
+    old, new = (Sender(live.store, Bot(connection), lambda duty=duty: duty) for duty in (False, True))
+    cards.add(live.store, connection, [cards.Card("c", 0, "news", "The disk is full.", "")])
+    for sender in (old, new, new):
+        sender.step(0)
+    assert [message.text for message in telegram.messages(ANA)] == ["The disk is full."]
+
+
+def test_a_failure_that_was_retried_before_its_card_was_made_is_not_offered_again(make_hosts, telegram):
+    hosts = make_hosts()
+    add(hosts.live, assign(), move("@builder", "failed", task={"blocker": {"summary": "The disk is full."}}))
+    until(lambda: hosts.operator.inbox().pings)
+    hosts.operator.retry("7")
+    connecting.connect_telegram(hosts.live, telegram.token, telegram.url)
+    hosts.start()
+    pair(hosts.live, telegram, ANA)
+    ask(hosts, telegram, "8")
+    assert not any("Retry" in message.buttons for message in telegram.messages(ANA))
+
+
+def test_a_question_that_another_has_joined_says_so_and_later_who_answered(paired, telegram):
+    hosts = paired()
+    first = ask(hosts, telegram)
+    add(hosts.live, block(blocker={"summary": "No key.", "requestedInput": "Which key?"}))
+    until(lambda: first.text.startswith("A newer question has joined"))
+    telegram.say(ANA, "Asia, and the old key.", reply_to=shown(telegram, "One answer settles all 2"))
+    until(lambda: first.text.startswith("Answered by Ana"))
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:186x9", "127.0.0.1:1", "http://me:secret@127.0.0.1:1"])
+def test_a_mistyped_server_is_named(live, address):
+    done = wakeline(live, "connect", "ntfy", "--server", address)
+    assert done.returncode == 2 and "`--server` takes an address" in done.err

@@ -10,6 +10,8 @@ from wakeline.store import tasks as task_store
 from wakeline.store.cards import Card
 from wakeline.text import cite
 
+JOINED = "A newer question has joined this one. Answer both there."  # the only ending that may still change
+
 _GONE = "This no longer waits for an answer."
 _VERDICTS = {"allowed": "Allowed", "allowed-again": "Allowed", "denied": "Denied"}
 
@@ -21,6 +23,7 @@ def endings(store: Store, cards: Sequence[Card]) -> dict[str, str]:
     found = dict(zip(task_ids, task_store.find(store, task_ids), strict=True))
     by_agent = approvals.by_agent(store) if "approval" in kinds else {}
     asked = {approval.request.id: approval for known in by_agent.values() for approval in known}
+    distress = dict(tasks.refused_distress(store)) if "distress" in kinds else {}
 
     def ending(card: Card) -> str | None:
         match card.about:
@@ -33,7 +36,7 @@ def endings(store: Store, cards: Sequence[Card]) -> dict[str, str]:
                 return (
                     f"Tried again as task {cite(retry.id)} by {questions.author(brief) if brief else retry.originator}."
                 )
-            case "distress" if not tasks.refused_distress_about(store, card.subject):
+            case "distress" if card.subject not in distress:
                 return _GONE
         return None
 
@@ -50,6 +53,10 @@ def _of_question(store: Store, task: Task | None, block_id: str) -> str | None:
     if task.block and block_id in task.block.message_ids:
         return None
     how, entry = questions.fate(task, block_id, tasks.history_reader(store, task))
+    if how == questions.JOINED:
+        return JOINED
+    if entry and entry.state == "completed" and entry.sender != task.assignee:
+        return f"Marked done by {questions.author(entry)}."
     if entry and entry.kind == "resumed" and entry.sender != task.assignee:
         return f"Answered by {questions.author(entry)}: {entry.choice or entry.body or entry.subject}"
     return f"This question {how}."

@@ -45,6 +45,7 @@ class Listener:
         self._is_on_duty = is_on_duty
         self.trouble = Trouble(self._store, self._connection, "listening")
         self.failures = 0  # in a row
+        self._queued: set[str] = set()  # cards whose answer waits for a worker
 
     def listen(self) -> None:
         """Return once this host is off duty. Raises `ChannelError`, or an error of Redis's."""
@@ -85,7 +86,7 @@ class Listener:
         offered = channels.offered_code(self._store, self._connection)
         if not (offered and hmac.compare_digest(offered.encode(), str(event.pairing_code).encode(errors="replace"))):
             return False
-        channels.pair(self._store, self._connection, event.reader, one_line(event.name, _LONGEST_NAME))
+        channels.pair(self._store, self._connection, event.reader, one_line(event.name, _LONGEST_NAME) or event.reader)
         return True
 
     def _tap(self, event: Event, data: str) -> _Outcome:
@@ -96,7 +97,7 @@ class Listener:
         return _Outcome(_UNKNOWN)
 
     def _press(self, event: Event, card: Card, button: Button) -> _Outcome:
-        operator, keys = self._operator, self._keys(event)
+        operator, keys = self._operator, self._envelope_keys(event)
         match button.action:
             case "option":
                 operator.answer(card.subject, option=button.option, block_id=card.asking, **keys)
@@ -108,6 +109,8 @@ class Listener:
                 operator.approvals.allow(card.subject, by=self._person(event))
             case "deny":
                 operator.approvals.deny(card.subject, by=self._person(event))
+            case "more" if not self._has_more(event.reader):
+                return _Outcome("Nothing more is waiting.")
             case "more":
                 cards.ring(self._store, self._connection, "more", event.reader)
                 return _Outcome("They are on their way.", is_done=True)
@@ -116,27 +119,39 @@ class Listener:
     def _reply(self, event: Event) -> _Outcome:
         known = cards.every(self._store, self._connection) if event.reply_to else []
         card = next((card for card in known if card.messages.get(event.reader) == event.reply_to), None)
+        if card and card.about in ("approval", "failure"):
+            return _Outcome("Nothing was sent. That message takes only its buttons.")
         if card is None or card.about not in ("question", "distress", "mail") or not event.text.strip():
             return _Outcome(_HOW_TO_REPLY)
         if outcome := self._if_settled(card):
             return outcome
         if card.about == "mail":
-            result = self._operator.send(to=card.subject, body=event.text, inReplyTo=card.asking, **self._keys(event))
+            keys = self._envelope_keys(event) | {"inReplyTo": card.asking, "youWrote": one_line(card.text)}
+            result = self._operator.send(to=card.subject, body=event.text, **keys)
             if result.outcome == "dropped":
                 return _Outcome(f"That was not sent: {result.detail}")
             return _Outcome(_QUEUED) if result.outcome == "queued" else _Outcome(f"Sent to {card.subject}.", True)
-        self._operator.answer(card.subject, event.text, block_id=card.asking, **self._keys(event))
+        self._operator.answer(card.subject, event.text, block_id=card.asking, **self._envelope_keys(event))
         return self._once_sent(card)
+
+    def _has_more(self, reader: str) -> bool:
+        known = cards.every(self._store, self._connection)
+        return any(not (card.ending or card.about == "group" or reader in card.messages) for card in known)
 
     def _if_settled(self, card: Card) -> _Outcome | None:
         ending = card.ending or endings(self._store, [card]).get(card.id)
+        if ending is None and card.id in self._queued and self._operator.stats.status().backlog:
+            ending = "An earlier answer waits for the worker, which is not running."
         return _Outcome(f"Nothing was changed. {one_line(ending)}") if ending else None
 
     def _once_sent(self, card: Card) -> _Outcome:
         ending = endings(self._store, [card]).get(card.id)
-        return _Outcome(one_line(ending), is_done=True) if ending else _Outcome(_QUEUED)
+        if ending is None:
+            self._queued.add(card.id)
+            return _Outcome(_QUEUED)
+        return _Outcome("Your answer was sent." if card.about == "distress" else one_line(ending), is_done=True)
 
-    def _keys(self, event: Event) -> dict[str, Any]:
+    def _envelope_keys(self, event: Event) -> dict[str, Any]:
         # The handle too, since a service may use an event's id again.
         name = self._connection.derive(f"{event.id} {event.handle}")
         return {"messageId": f"{self._connection.kind}-{name}", "answeredBy": self._person(event)}

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from wakeline.client import tasks
 from wakeline.client.swarm import Swarm
+from wakeline.logs import log_bug
 from wakeline.store import cards, channels
 from wakeline.store.cards import Card
 from wakeline.store.channels import Connection
@@ -20,9 +20,10 @@ def post(swarm: Swarm, pings: Iterable[QueuedPing], episode_id: str | None = Non
 def _card(swarm: Swarm, connection: Connection, ping: QueuedPing, episode_id: str | None) -> Card:
     # Here, since these import httpx, which a host with no channel never needs.
     from wakeline.channels.kinds import KINDS
-    from wakeline.channels.writing import card_for
+    from wakeline.channels.writing import bare_card, card_for
 
-    card = card_for(ping, KINDS[connection.kind], connection, swarm.settings.console_url, episode_id)
-    if card.about == "failure" and (task := tasks.find(swarm.store, card.subject)):
-        card.asking = tasks.free_retry_id(swarm.store, task)
-    return card
+    try:
+        return card_for(ping, KINDS[connection.kind], connection, swarm.settings.console_url, episode_id)
+    except Exception as error:  # or this ping would keep back all others, from the operator's trigger too
+        log_bug(ping.id, error)
+        return bare_card(ping, connection)

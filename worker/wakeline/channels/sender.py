@@ -12,7 +12,7 @@ from secrets import token_hex
 
 from wakeline.channels import writing
 from wakeline.channels.base import Channel, Key, Message
-from wakeline.channels.endings import endings
+from wakeline.channels.endings import JOINED, endings
 from wakeline.channels.flood import AT_ONCE, Pace
 from wakeline.channels.trouble import Trouble, delay_after
 from wakeline.errors import ChannelError
@@ -44,6 +44,7 @@ class Sender:
         self._is_on_duty = is_on_duty
         self._trouble = Trouble(store, self._connection, "sending")
         self._lines: dict[str, _Line] = defaultdict(_Line)
+        self._last_ring = cards.last_ring(store, self._connection)  # first, so that no card falls between the two
         self._cards = {card.id: card for card in cards.every(store, self._connection)}
         self._version: bytes | None = None  # the swarm's, when the endings were last read
 
@@ -57,23 +58,25 @@ class Sender:
         self._trouble.note(next(filter(None, (self._lines[reader].problem for reader in readers)), None))
         self._forget_old(now)
 
-        rings = cards.await_rings(self._store, self._connection, seconds)
-        new_ids = [subject for word, subject in rings if word == "card" and subject not in self._cards]
+        rings = cards.await_rings(self._store, self._connection, self._last_ring, seconds)
+        self._last_ring = rings[-1].id if rings else self._last_ring
+        new_ids = [subject for _, word, subject in rings if word == "card" and subject not in self._cards]
         if new := cards.find(self._store, self._connection, new_ids):
             self._cards |= {card.id: card for card in new}
             self._version = None
-        for reader in (subject for word, subject in rings if word == "more"):
+        for reader in (subject for _, word, subject in rings if word == "more"):
             self._lines[reader].asked_for = AT_ONCE
 
     def _note_endings(self, now: Timestamp) -> None:
-        unsettled = [card for card in self._cards.values() if card.ending is None and card.subject]
+        unsettled = [card for card in self._cards.values() if card.ending in (None, JOINED) and card.subject]
         version = meta.version(self._store) if unsettled else None
         if version == self._version and not any(card.about == "distress" for card in unsettled):
             return  # the worker has changed nothing
         found = endings(self._store, unsettled)
-        for card_id, ending in found.items():
-            self._cards[card_id].ending, self._cards[card_id].ended_at = ending, now
-        self._save(self._cards[card_id] for card_id in found)
+        changed = [card for card in unsettled if found.get(card.id, card.ending) != card.ending]
+        for card in changed:
+            card.ending, card.ended_at, card.updated_for = found[card.id], now, []
+        self._save(changed)
         self._version = version
 
     def _try_to_serve(self, reader: str, since: Timestamp, now: Timestamp) -> None:
@@ -136,7 +139,9 @@ class Sender:
         except ChannelError as error:
             if not _is_about_the_message(error):
                 raise
-            card.messages[reader] = self._channel.show(reader, Message(card.id, f"{card.headline}\n{_UNSHOWABLE}"))
+            card.messages[reader] = self._channel.show(
+                reader, Message(card.id, f"{card.headline}\n{_UNSHOWABLE}", link=card.link)
+            )
         self._save([card])
 
     def _update_settled(self, reader: str) -> None:

@@ -4,15 +4,16 @@ The host that has the turn renews it. If it dies, another has it within `_TURN`.
 """
 
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
 from wakeline.channels import posting
+from wakeline.channels.standing import standing_questions
 from wakeline.client.operator import Operator
 from wakeline.client.swarm import Swarm
+from wakeline.clock import uptime
 from wakeline.digests import select
 from wakeline.errors import ChannelError, WakelineError
 from wakeline.logs import log_bug
@@ -43,17 +44,22 @@ class Service:
     def run(self, stop: threading.Event) -> None:
         try:
             while not stop.is_set():
-                with suppress(WakelineError):  # the other parts say that Redis is away
+                try:
                     self._look()
+                except WakelineError:  # the other parts say that Redis is away
+                    pass
+                except Exception as error:  # the triggers must go on
+                    log_bug("channels", error)
+                    stop.wait(_AFTER_A_BUG)
                 stop.wait(_LOOK_EVERY)
         finally:
             self._serve([])
-            if time.monotonic() < self._turn_ends:
+            if uptime() < self._turn_ends:
                 with suppress(WakelineError):
                     channels.take_turn(self._swarm.store, self._host, 0)
 
     def _look(self) -> None:
-        store, asked_at = self._swarm.store, time.monotonic()
+        store, asked_at = self._swarm.store, uptime()
         connections = channels.connections(store)
         stand_in = bool(connections) and self._swarm.policy.operators_trigger is None
         if stand_in != self._stand_in:
@@ -104,10 +110,14 @@ class Service:
                 except Exception as error:
                     log_bug(channel.title, error)
                     is_over.wait(_AFTER_A_BUG)
+        with suppress(WakelineError):  # this thread may have written after the disconnection
+            channels.clear_if_disconnected(self._swarm.store, channel.connection)
 
     def _send(self, channel: "Channel", is_over: threading.Event) -> None:
         from wakeline.channels.sender import Sender
 
+        for pings in standing_questions(self._swarm):
+            posting.post(self._swarm, pings)
         sender = Sender(self._swarm.store, channel, lambda: self._is_on_duty(is_over))
         while self._is_on_duty(is_over):
             sender.step(_LOOK_EVERY)
@@ -129,4 +139,4 @@ class Service:
         is_over.wait(_LOOK_EVERY)
 
     def _is_on_duty(self, is_over: threading.Event) -> bool:
-        return not is_over.is_set() and time.monotonic() < self._turn_ends
+        return not is_over.is_set() and uptime() < self._turn_ends

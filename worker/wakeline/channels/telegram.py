@@ -28,7 +28,8 @@ class Telegram(Channel):
         return str(self._call("sendMessage", chat_id=int(reader), text=text, **markup, **_PLAIN)["message_id"])
 
     def update(self, reader: str, message_id: str, text: str) -> None:
-        self._call("editMessageText", chat_id=int(reader), message_id=int(message_id), text=text, **_PLAIN)
+        place = {"chat_id": int(reader), "message_id": int(message_id)}
+        self._call("editMessageText", text=text, reply_markup={"inline_keyboard": []}, **place, **_PLAIN)
 
     def events(self, cursor: str) -> Iterator[Event | None]:
         # Telegram keeps the cursor, and may begin its ids anew. So an offset is sent only to confirm what has come.

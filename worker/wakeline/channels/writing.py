@@ -27,8 +27,7 @@ _HEADLINES_IN_A_GROUP = 4
 def card_for(
     queued: QueuedPing, kind: type[Channel], connection: Connection, console_url: str | None, episode_id: str | None
 ) -> Card:
-    """A failure's card still lacks the id of its retry."""
-    ping, card_id = chat.readable(queued), connection.derive(queued.id)
+    ping, card_id = chat.readable(queued), connection.derive(_name(queued))
     card = Card(card_id, entry_time(queued.id), "news", clip(headline(ping), _LONGEST_HEADLINE), "")
     card.link = chat.console_link(ping, console_url)
     task = ping.task
@@ -36,20 +35,22 @@ def card_for(
         card.about, card.subject = "approval", ping.message_id
         return _approval(card, ping, connection)
 
-    closing_line = ""
     if task and ping.blocker and ping.kind in ("blocked", "reminder"):
         card.about, card.subject, card.asking = "question", task.id, ping.message_id
         card.buttons = _answers(ping)
-        closing_line = _how_to_answer(kind, len(card.buttons))
+        card.hint = _how_to_answer(kind, len(card.buttons))
+        if ping.earlier:
+            card.hint = f"One answer settles all {len(ping.earlier) + 1} questions. {card.hint}"
         card.buttons = card.buttons if len(card.buttons) <= kind.most_buttons else []
     elif task and ping.kind == "failed":
         card.about, card.subject, card.buttons = "failure", task.id, [Button("Retry", "retry")]
+        card.asking = f"{task.id}-retry"  # the id that a first retry gets anywhere
     elif ping.kind == "refused" and ping.priority == "high" and ping.sender not in (None, "", ping.to):
         card.about, card.subject = "distress", str(ping.extra.get("deadLetterId"))
-        closing_line = _how_to_answer(kind, 0)
+        card.hint = _how_to_answer(kind, 0)
     elif ping.origin != WORKER:
         card.about, card.subject, card.asking = "mail", ping.origin, ping.message_id
-    card.text = _fitted(ping, closing_line, episode_id)
+    card.text = _fitted(ping, episode_id)
     return card
 
 
@@ -65,7 +66,21 @@ def group_of(cards: Sequence[Card], card_id: str, now: Timestamp) -> Card:
 def whole_text(card: Card) -> str:
     """The ending stands first, where a phone shows it without a tap."""
     ending = one_line(card.ending, _LONGEST_ENDING) if card.ending else None
-    return "\n".join(filter(None, [ending, card.headline, card.text]))
+    return "\n".join(filter(None, [ending, card.headline, card.text, None if ending else card.hint]))
+
+
+def bare_card(queued: QueuedPing, connection: Connection) -> Card:
+    """For a ping whose card could not be written."""
+    return Card(connection.derive(queued.id), entry_time(queued.id), "news", "Something needs you", "See the console.")
+
+
+def _name(queued: QueuedPing) -> str:
+    """A question has one card, whether that is made from its ping or from how things stand."""
+    if queued.kind == "blocked" and queued.task:
+        return f"blocked {queued.task.id} {queued.message_id}"
+    if queued.kind == "refused" and queued.priority == "high":
+        return f"refused {queued.extra.get('deadLetterId')}"
+    return f"approval {queued.message_id}" if queued.kind == "approval" else queued.id
 
 
 def _approval(card: Card, ping: Ping, connection: Connection) -> Card:
@@ -95,17 +110,17 @@ def _how_to_answer(kind: type[Channel], buttons: int) -> str:
     return "For any other answer, use the console." if 0 < buttons <= kind.most_buttons else "Answer in the console."
 
 
-def _fitted(ping: Ping, closing_line: str, episode_id: str | None) -> str:
+def _fitted(ping: Ping, episode_id: str | None) -> str:
     """The longest passages are cut until all fit."""
     longest = _ROOM
     while not _fits(text := "\n".join(chat.quoted_lines(ping, longest))) and longest > _SHORTEST_CUT:
         longest = longest * 3 // 4
-    lines = [text.encode(errors="replace")[:_ROOM].decode(errors="ignore"), closing_line]
+    lines = [text.encode(errors="replace")[:_ROOM].decode(errors="ignore")]
     if chat.is_cut(ping, longest) or not _fits(text):
         if ping.task and len(ping.task.id) <= _LONGEST_LABEL:
-            lines.insert(1, f"To read it all: {how_to_read(ping.task.id, by_tools=False)}")
+            lines.append(f"To read it all: {how_to_read(ping.task.id, by_tools=False)}")
         else:
-            lines.insert(1, how_to_read_all(episode_id) if episode_id else "That is cut short.")
+            lines.append(how_to_read_all(episode_id) if episode_id else "That is cut short.")
     return "\n".join(filter(None, lines))
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wakeline import defaults
 from wakeline.cli.options import Json, open_operator
 from wakeline.cli.output import say, say_json, table
 from wakeline.errors import UsageError
@@ -23,7 +22,7 @@ def connect(
     context: typer.Context,
     kind: Annotated[str | None, typer.Argument(metavar="[telegram|ntfy]", show_default=False)] = None,
     server: Annotated[str | None, typer.Option(help="A server of your own, in place of the public one.")] = None,
-    token: Annotated[str | None, typer.Option(help="An ntfy access token; - asks for it.")] = None,
+    token: Annotated[str | None, typer.Option(help="An ntfy access token, or a bot's new one; - asks for it.")] = None,
     as_json: Json = False,
 ) -> None:
     """Get the questions on your phone, and answer with one tap. With no service, list what is connected.
@@ -53,8 +52,9 @@ def disconnect(
 
     Example: `wakeline disconnect ntfy`
     """
-    open_operator(context).channels.disconnect(kind, person)
-    say(f"{person} is unpaired." if person else "Disconnected. Its buttons no longer answer.")
+    for message in open_operator(context).channels.disconnect(kind, person):
+        say(f"{message}\n")
+    say(f"{person} is unpaired." if person else "Disconnected. Any message above had not been delivered.")
 
 
 def _list(operator: "Operator", as_json: bool) -> None:
@@ -72,10 +72,10 @@ def _list(operator: "Operator", as_json: bool) -> None:
 def _connect_telegram(swarm: "Swarm", server: str | None, token: str | None) -> tuple[str, list[str]]:
     from wakeline.channels import connecting
 
-    if server or token or not connecting.is_connected(swarm, "telegram"):
+    if token or not connecting.is_connected(swarm, "telegram"):
         question = "In Telegram, send /newbot to @BotFather. The bot's token"
         given = token if token not in (None, "-") else _ask_for_secret(question)
-        connecting.connect_telegram(swarm, given or "", server or defaults.TELEGRAM_SERVER)
+        connecting.connect_telegram(swarm, given or "", server)
     return connecting.pairing_link(swarm), [
         "Open that on your phone, and press Start. The bot answers with a test message.",
         f"The link pairs one person, within {connecting.PAIRING_MINUTES} minutes. Run this again for another.",
@@ -85,9 +85,7 @@ def _connect_telegram(swarm: "Swarm", server: str | None, token: str | None) -> 
 def _connect_ntfy(swarm: "Swarm", server: str | None, token: str | None) -> tuple[str, list[str]]:
     from wakeline.channels import connecting
 
-    if server or token or not connecting.is_connected(swarm, "ntfy"):
-        given = _ask_for_secret("The access token") if token == "-" else token
-        connecting.connect_ntfy(swarm, given or "", server or defaults.NTFY_SERVER)
+    connecting.connect_ntfy(swarm, _ask_for_secret("The access token") if token == "-" else token, server)
     topic = connecting.topic(swarm)
     sentences = ["Subscribe to that in the ntfy app, where a test message was sent.", _ANYONE_CAN_ANSWER]
     return topic.url, sentences if topic.is_private else [*sentences, _NO_APPROVALS]

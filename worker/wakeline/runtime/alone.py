@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from wakeline.client.operator.channels import Channels
 from wakeline.client.swarm import Swarm
 from wakeline.errors import Unreachable, UsageError
 from wakeline.runtime import services
@@ -31,7 +32,7 @@ def run_triggers(settings: Settings, load: Load, names: list[str], command: list
     swarm = Swarm.open(settings)
     if command and len(names) != 1:
         raise UsageError("A command after `--` is for exactly one agent, as in `wakeline trigger @builder -- ...`.")
-    if not (names or settings.triggers()):
+    if not (names or settings.triggers() or _has_channels(swarm)):
         raise UsageError("No agent has a trigger; `wakeline init` writes a wakeline.toml to list them in.")
     services.wait_for_store(swarm)
     shutdown = services.shutdown_on_signals()
@@ -47,3 +48,9 @@ def run_server(settings: Settings, load: Load, *, serve_web: ServeWeb, announce:
     reloader = Reloader(swarm, "serve", load, [], listener.url)
     announce(listener.url)
     services.run_services({"web": partial(serve_web, swarm, listener.socket), "reloader": reloader.run})
+
+
+def _has_channels(swarm: Swarm) -> bool:
+    with suppress(Unreachable):
+        return bool(Channels(swarm).list())
+    return False

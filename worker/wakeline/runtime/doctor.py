@@ -156,8 +156,11 @@ def _triggers(swarm: Swarm) -> Iterator[Finding]:
 def _channels(swarm: Swarm) -> Iterator[Finding]:
     for channel in Channels(swarm).list():
         if channel.problem:
-            fix = f"It is tried again by itself. To change its token, first `wakeline disconnect {channel.kind}`."
+            fix = f"Its messages wait. If its token is refused, run `wakeline connect {channel.kind} --token -`."
             yield Finding(level="error", text=f"The {channel.kind} channel: {channel.problem}", fix=fix)
+        elif Agents(swarm).explain(swarm.operator, episodes=1).standing == "paused":
+            text = f"The operator is paused, so nothing new goes to {channel.kind}."
+            yield Finding(level="warning", text=text, fix=f"Run `wakeline resume {swarm.operator}`.")
         else:
             yield Finding(level="ok", text=f"The operator is reached through {channel.kind}.")
 

@@ -17,6 +17,7 @@ import structlog
 
 from wakeline import defaults
 from wakeline.client.swarm import Swarm
+from wakeline.clock import uptime
 from wakeline.errors import Unreachable, UsageError, WakelineError
 from wakeline.logs import log_bug
 from wakeline.runtime import changes
@@ -24,7 +25,6 @@ from wakeline.runtime.homes import claim_home
 from wakeline.settings import Settings
 from wakeline.store import processes
 from wakeline.store.redis import health
-from wakeline.wakes.clock import uptime
 
 log = structlog.get_logger()
 

@@ -59,8 +59,13 @@ def connect(store: Store, connection: Connection, readers: dict[str, str]) -> No
 
 
 def disconnect(store: Store, connection: Connection) -> None:
-    own_keys = [store.keys.channel(part, connection.id) for part in ("state", "cards", "bell")]
-    store.call(("HDEL", store.keys.channels, connection.kind), ("DEL", *own_keys))
+    store.one("HDEL", store.keys.channels, connection.kind)
+    clear_if_disconnected(store, connection)
+
+
+def clear_if_disconnected(store: Store, connection: Connection) -> None:
+    if all(other.id != connection.id for other in connections(store)):
+        store.one("DEL", *(store.keys.channel(part, connection.id) for part in ("state", "cards", "bell")))
 
 
 def state(store: Store, connection: Connection) -> ChannelState:

@@ -52,11 +52,11 @@ import structlog
 
 from wakeline.channels import posting
 from wakeline.client.swarm import Swarm
+from wakeline.clock import uptime
 from wakeline.digests import select
 from wakeline.store import leases
 from wakeline.timestamps import ms
 from wakeline.wakes import closing
-from wakeline.wakes.clock import uptime
 from wakeline.wakes.episode_log import EpisodeLog
 from wakeline.wakes.folder import Closing, EpisodeFolder
 from wakeline.wakes.lease import LeaseRenewer

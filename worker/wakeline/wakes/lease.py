@@ -11,9 +11,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
+from wakeline.clock import uptime
 from wakeline.errors import WakelineError
 from wakeline.store import Store, leases
-from wakeline.wakes.clock import uptime
 
 _RENEWALS_PER_LEASE = 10
 _SAFE_SHARE = 0.8  # the rest of the lease is the margin in which the command is suspended

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from wakeline.client.swarm import Swarm
 from wakeline.errors import NotFound
-from wakeline.store import channels
+from wakeline.store import cards, channels
 from wakeline.store.channels import Connection
 from wakeline.text import cite
 from wakeline_contracts.base import Written
@@ -29,18 +29,24 @@ class Channels:
         """Return the channels that are connected."""
         return [self._view(connection) for connection in channels.connections(self._store)]
 
-    def disconnect(self, kind: str, person: str | None = None) -> None:
-        """End a channel and forget its secret, or unpair one `person` by their id. Raises NotFound."""
+    def disconnect(self, kind: str, person: str | None = None) -> Sequence[str]:
+        """End a channel and forget its secret, or unpair one `person` by their id. Raises NotFound.
+
+        Returns:
+            The messages that the channel had not delivered. Open questions also come again on the next channel.
+        """
         connected = {connection.kind: connection for connection in channels.connections(self._store)}
         connection = connected.get(kind.strip().lower())
         if connection is None:
             raise NotFound(f"No channel {cite(kind)} is connected; `wakeline connect` lists those that are.")
         if person is None:
+            left = sorted(cards.every(self._store, connection), key=lambda card: card.at)
             channels.disconnect(self._store, connection)
-        elif person in self._view(connection).people:
-            channels.unpair(self._store, connection, person)
-        else:
+            return [f"{card.headline}\n{card.text}" for card in left if card.is_undelivered]
+        if person not in self._view(connection).people:
             raise NotFound(f"Nobody with the id {cite(person)} has paired; `wakeline connect` lists the ids.")
+        channels.unpair(self._store, connection, person)
+        return []
 
     def _view(self, connection: Connection) -> ChannelView:
         state = channels.state(self._store, connection)
@@ -49,5 +55,5 @@ class Channels:
             problem = "No host serves it; start `wakeline up` or `wakeline trigger`."
         elif not (problem or state.readers):
             problem = f"Nobody has paired; `wakeline connect {connection.kind}` prints a link."
-        people = {reader: record.name for reader, record in state.readers.items() if reader.isdecimal()}
+        people = {reader: record.name for reader, record in state.readers.items() if record.name}
         return ChannelView(kind=connection.kind, server=connection.server, people=people, problem=problem)

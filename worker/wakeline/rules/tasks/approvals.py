@@ -18,6 +18,8 @@ from wakeline.timestamps import Timestamp, ms, span
 from wakeline_contracts.ping import Kind, Priority
 from wakeline_contracts.states import OPEN
 
+ASKS = "{agent} asks for your approval"
+
 _SETTLED_KEPT = 20
 _LONGEST_KEPT_TEXT = 200
 
@@ -34,7 +36,7 @@ def ask(state: State, effects: Effects, agent: str, request: ApprovalRequest) ->
     if request.task_ids and not tasks:  # the work was taken away while the request was in intake
         _close(state, approval, "withdrawn")
     else:
-        content = _for_operator(state, agent, approval, "approval", f"{agent} asks for your approval")
+        content = _for_operator(state, agent, approval, "approval", ASKS.format(agent=agent))
         approval.ping_id = effects.ping(state.operator, content, wake=True).id
         approval.remind_at = blocks.next_reminder(state.timing, approval.at, after=state.at)
     for task in tasks:
@@ -81,6 +83,12 @@ def remind(state: State, effects: Effects, agent: str, pacing: Pacing) -> None:
             content = _for_operator(state, agent, approval, "reminder", subject)
             approval.reminder_id = effects.ping(state.operator, content, wake=True).id
     pacing.remind_at = _first_reminder(known)
+
+
+def described(task_ids: list[str], folder: str, text: str) -> str:
+    """Return what the operator is shown."""
+    tasks = [f"For task {', '.join(map(cite, task_ids))}"] if task_ids else []
+    return "\n".join([*tasks, f"In {folder}", text])
 
 
 def _join(approval: Approval, request: ApprovalRequest, tasks: list[Task]) -> None:
@@ -138,10 +146,7 @@ def _first_reminder(approvals: list[Approval]) -> Timestamp | None:
 
 def _for_operator(state: State, agent: str, approval: Approval, kind: Kind, subject: str) -> Outgoing:
     request = approval.request
-    lines = [f"In {request.folder}"]
-    if approval.task_ids:
-        lines.insert(0, f"For task {', '.join(map(cite, approval.task_ids))}")
-    body = "\n".join([*lines, request.text])
+    body = described(approval.task_ids, request.folder, request.text)
     extra = {"approval": request.id, "agent": agent, "tasks": approval.task_ids, "folder": request.folder}
     priority: Priority = "high" if kind == "approval" else "normal"
     return pings.notice(state.at, kind, subject, body, priority=priority, message_id=request.id, extra=extra)

@@ -14,7 +14,7 @@ from wakeline_contracts.ping import EarlierQuestion
 
 History = Callable[[int], HistoryEntry | None]
 
-_JOINED = "has been joined by a newer one, and one answer settles both"
+JOINED = "has been joined by a newer one, and one answer settles both"
 _REMEMBERED = 20
 _HISTORY_SEARCHED = 200
 _LONGEST_QUESTION = 2_000
@@ -94,7 +94,7 @@ def ending(task: Task, block_id: str, history: History) -> tuple[str, str | None
     """Say why a block is not the task's open question. Also returns who settled it, if that is known."""
     how, settling = fate(task, block_id, history)
     sentence = f"The question {cite(block_id)} of task {cite(task.id)} {how}."
-    if how != _JOINED:
+    if how != JOINED:
         sentence += " A newer question stands." if task.block else f" The task is {task.state}."
     return sentence, settling.sender if settling else None
 
@@ -103,7 +103,7 @@ def fate(task: Task, block_id: str, history: History) -> tuple[str, HistoryEntry
     """Return what became of a question that is not the open one, as a predicate, and the entry that settled it."""
     question = next((question for question in reversed(task.questions) if question.id == block_id), None)
     if question and question.settled_by is None:
-        return _JOINED, None
+        return JOINED, None
     settling = history(question.settled_by) if question and question.settled_by is not None else None
     if settling is None:
         return "is not open", None

@@ -10,7 +10,7 @@ import select
 import signal
 import sys
 
-from wakeline.wakes.clock import uptime
+from wakeline.clock import uptime
 from wakeline.wakes.processes.tree import ProcessTree
 
 _STDIN = 0

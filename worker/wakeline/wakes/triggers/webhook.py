@@ -13,12 +13,12 @@ import msgspec
 from pydantic import Field
 
 from wakeline import defaults
+from wakeline.clock import uptime
 from wakeline.digests import chat, prompt, push, rewriting, select
 from wakeline.digests.markup import inert_prompt
 from wakeline.settings import AgentSettings, Settings
 from wakeline.store import queues, tokens
 from wakeline.timestamps import ms
-from wakeline.wakes.clock import uptime
 from wakeline.wakes.triggers import webhook_request
 from wakeline.wakes.triggers.base import EpisodeResult, RunningEpisode, TriggerSettings
 from wakeline_contracts.digest import Digest, QueuedPing
