@@ -94,3 +94,19 @@ def test_logs_take_only_an_eighth_of_a_small_redis(own_server):
     assert episode_logs.room(store) == 128 * 2**20
     own_server.redis.config_set("maxmemory", "80mb")
     assert episode_logs.room(store) == 10 * 2**20
+
+
+def test_no_agents_output_pushes_out_what_a_notification_cut_short(swarm):
+    episode_logs.append(swarm.store, "mail", 0, [Piece("prompt", b"x" * 500)], 60_000, 1_000, is_operators=True)
+    for number in range(5):
+        episode_logs.append(swarm.store, f"loud{number}", 0, [Piece("stdout", b"x" * 900)], 60_000, 1_000)
+    assert episode_logs.read(swarm.store, "mail") and not episode_logs.read(swarm.store, "loud0")
+
+
+def test_the_console_shows_an_episodes_log_as_text(site):
+    episode_logs.append(site.live.store, "abc", 0, [Piece("prompt", b"<b>The end.</b>")], 60_000, 1_000)
+    with site.caller("@operator") as http:
+        assert "&lt;b&gt;The end." in http.get("/log?episode=abc").text
+        assert http.get("/log?episode=other").status_code == 404
+    with site.caller("@builder") as http:
+        assert "The end." not in http.get("/log?episode=abc").text

@@ -50,7 +50,7 @@ def card_for(
         card.hint = _how_to_answer(kind, 0)
     elif ping.origin != WORKER:
         card.about, card.subject, card.asking = "mail", ping.origin, ping.message_id
-    card.text = _fitted(ping, episode_id)
+    card.text = _fitted(ping, how_to_read_all(episode_id, console_url) if episode_id else "That is cut short.")
     return card
 
 
@@ -110,7 +110,7 @@ def _how_to_answer(kind: type[Channel], buttons: int) -> str:
     return "For any other answer, use the console." if 0 < buttons <= kind.most_buttons else "Answer in the console."
 
 
-def _fitted(ping: Ping, episode_id: str | None) -> str:
+def _fitted(ping: Ping, where_the_rest_is: str) -> str:
     """The longest passages are cut until all fit."""
     longest = _ROOM
     while not _fits(text := "\n".join(chat.quoted_lines(ping, longest))) and longest > _SHORTEST_CUT:
@@ -120,7 +120,7 @@ def _fitted(ping: Ping, episode_id: str | None) -> str:
         if ping.task and len(ping.task.id) <= _LONGEST_LABEL:
             lines.append(f"To read it all: {how_to_read(ping.task.id, by_tools=False)}")
         else:
-            lines.append(how_to_read_all(episode_id) if episode_id else "That is cut short.")
+            lines.append(where_the_rest_is)
     return "\n".join(filter(None, lines))
 
 

@@ -20,6 +20,7 @@ _LONGEST_TITLE = 150
 _FEW = 3  # this many pings that say the same are still shown one by one
 _MOST_NAMED = 8  # of a group's members
 _LONGEST_GIST = 80
+_ROOM_FOR_A_LINK = 1_000
 
 Group = Sequence[Ping]
 
@@ -53,7 +54,7 @@ def compose(digest: Digest, console_url: str | None, room: Room, episode_id: str
     """Return one push for a digest that is not empty. The episode's log must hold `chat.whole` of the digest."""
     groups = _groups(digest.pings)
     title = _title(digest, min(_LONGEST_TITLE, room.size // 3))
-    the_rest = how_to_read_all(episode_id)
+    the_rest = how_to_read_all(episode_id, console_url if room.size >= _ROOM_FOR_A_LINK else None)
     for layout in _layouts(len(groups), room):
         parts = _parts(groups, layout, console_url)
         if _leaves_something_out(groups, layout):
@@ -68,8 +69,9 @@ def compose(digest: Digest, console_url: str | None, room: Room, episode_id: str
     return Push(title, f"{words}\n{the_rest}".strip())
 
 
-def how_to_read_all(episode_id: str) -> str:
-    return f"To read it all: wakeline logs --episode {episode_id}"
+def how_to_read_all(episode_id: str, console_url: str | None = None) -> str:
+    command = f"To read it all: wakeline logs --episode {episode_id}"
+    return f"All of it: {console_url.rstrip('/')}/log?episode={episode_id}\n{command}" if console_url else command
 
 
 def _title(digest: Digest, longest: int) -> str:

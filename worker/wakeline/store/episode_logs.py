@@ -26,17 +26,28 @@ class Piece(NamedTuple):
 
 
 def room(store: Store) -> int:
-    """Return the bytes that all of a swarm's logs may take. Past that, those that were written longest ago go."""
+    """Return the bytes that all of the agents' logs may take. Past that, those that were written longest ago go."""
     limit = int(health.server_facts(store).get("maxmemory", 0))
     return min(limit // 8, _MOST_BYTES) if limit else _MOST_BYTES
 
 
 def append(
-    store: Store, episode_id: str, place: int, pieces: Sequence[Piece], lifetime: Milliseconds, room: int
+    store: Store,
+    episode_id: str,
+    place: int,
+    pieces: Sequence[Piece],
+    lifetime: Milliseconds,
+    room: int,
+    *,
+    is_operators: bool = False,
 ) -> None:
-    """Add pieces to a log that has `place` of them already, so that a repeat adds nothing. Raises RedisFull."""
+    """Add pieces to a log that has `place` of them already, so that a repeat adds nothing. Raises RedisFull.
+
+    The operator's logs have room of their own, since they hold what a notification has cut short.
+    """
+    shelf = "operator-" if is_operators else ""
     rows = [value for piece in pieces for value in (piece.stream, piece.text, piece.size)]
-    store.call(store.scripts.command("log", episode_id, place, lifetime, room, *rows, runs_when_full=False))
+    store.call(store.scripts.command("log", episode_id, place, lifetime, room, shelf, *rows, runs_when_full=False))
 
 
 def read(store: Store, episode_id: str, place: int = 0) -> list[Piece]:

@@ -53,6 +53,7 @@ class Keys:
         self.tokens = prefix + "tokens"
         self.set_aside = prefix + "set-aside"
         self.logs = prefix + "logs"
+        self.operator_logs = prefix + "operator-logs"
         self.log_sizes = prefix + "log-sizes"
         self.processes = prefix + "processes"
         self.channels = prefix + "channels"
@@ -105,6 +106,7 @@ class Keys:
                 self.settled_at,
                 self.limited,
                 self.logs,
+                self.operator_logs,
             ),
             "set": (self.agents, self.heard, self.troubled),
             "hash": (

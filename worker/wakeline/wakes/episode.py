@@ -83,7 +83,8 @@ def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown, 
         return  # there is no ticket, the agent is paused or running, or no waking ping is left
 
     operator = shutdown.outwait(lambda: swarm.operator)
-    with LeaseRenewer(store, claim, asked_at) as lease, EpisodeLog(store, token, ms(timing.keep_logs)) as episode_log:
+    episode_log = EpisodeLog(store, token, ms(timing.keep_logs), is_operators=agent == operator)
+    with LeaseRenewer(store, claim, asked_at) as lease, episode_log:
         digest = shutdown.outwait(lambda: select.collect(store, agent, claim.attempt, trigger.digest_chars))
         taken_up = (
             shutdown.outwait(lambda: tasks_taken_up(store, digest, operator)) if trigger.answers_for_tasks else []

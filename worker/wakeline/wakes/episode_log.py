@@ -21,10 +21,11 @@ _WITHHELD = "The output is past 3 MiB. Its last 1 MiB follows when the episode e
 class EpisodeLog:
     """Keeps the start and the end of a long output. Writing never waits for Redis."""
 
-    def __init__(self, store: Store, episode_id: str, lifetime: Milliseconds) -> None:
+    def __init__(self, store: Store, episode_id: str, lifetime: Milliseconds, *, is_operators: bool = False) -> None:
         self._store = store
         self._episode_id = episode_id
         self._lifetime = lifetime
+        self._is_operators = is_operators
         self._writing = threading.Lock()
         self._sending = threading.Lock()
         self._ended = threading.Event()
@@ -81,7 +82,13 @@ class EpisodeLog:
             while pieces := [self._unsent[index] for index in range(min(len(self._unsent), _PIECES_AT_ONCE))]:
                 self._room = self._room or episode_logs.room(self._store)
                 episode_logs.append(
-                    self._store, self._episode_id, self._pieces_sent, pieces, self._lifetime, self._room
+                    self._store,
+                    self._episode_id,
+                    self._pieces_sent,
+                    pieces,
+                    self._lifetime,
+                    self._room,
+                    is_operators=self._is_operators,
                 )
                 self._pieces_sent += len(pieces)
                 for _ in pieces:

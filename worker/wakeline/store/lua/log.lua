@@ -2,11 +2,12 @@
 -- The named arguments are followed by a stream's name, a text and a size for each piece.
 
 local episode, place, lifetime, room = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
-local log, index, sizes = PREFIX .. 'log:' .. episode, PREFIX .. 'logs', PREFIX .. 'log-sizes'
-local TOTAL = '*'
+local shelf = ARGV[5] -- each has that room to itself
+local log, index, sizes = PREFIX .. 'log:' .. episode, PREFIX .. shelf .. 'logs', PREFIX .. 'log-sizes'
+local TOTAL = '*' .. shelf
 
 local added = 0
-for i = 5, #ARGV, 3 do
+for i = 6, #ARGV, 3 do
   place = place + 1
   local id = redis.pcall('XADD', log, string.format('%d-0', place), ARGV[i], ARGV[i + 1])
   if type(id) == 'string' then added = added + ARGV[i + 2] end -- otherwise an earlier try has added it

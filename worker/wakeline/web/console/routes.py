@@ -89,6 +89,15 @@ def letter(request: Request, letter_id: Annotated[str, Query(alias="id")] = "") 
     return render(request, "letter", letter=found, draft=None, error="")
 
 
+@router.get("/log")
+def log(request: Request, episode: str = "") -> Response:
+    try:
+        passages = operator_of(request).logs.of_episode(episode)
+    except (NotFound, UsageError) as error:
+        return render(request, "missing", 404, error=str(error))
+    return render(request, "log", episode_id=episode, passages=passages)
+
+
 @router.get("/agents")
 def agents(request: Request, page: Page = 1) -> Response:
     operator = operator_of(request)
