@@ -147,7 +147,8 @@ def test_metrics_count_what_happened_name_no_agent_and_feed_every_alert(site):
         assert samples[name] == 1
     assert samples["wakeline_latency_seconds_count",] == 2 and "@" not in text
     alerts = (Path(__file__).parents[3] / "deploy/alerts.yml").read_text()
-    assert set(re.findall(r"wakeline_\w+", alerts)) <= {name[0] for name in samples}
+    families = {family.name for family in text_string_to_metric_families(text)}  # one may have no sample yet
+    assert set(re.findall(r"wakeline_\w+", alerts)) <= {name[0] for name in samples} | families
 
 
 def test_an_a2a_push_past_the_rate_is_delayed_where_another_request_is_refused(make_site):
