@@ -3,16 +3,26 @@
 import json
 import os
 import random
-import select
 import statistics
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from rq import Queue
 
-from tests.benchmarks.rig import INTAKE, PREFIX, Row, at_most, peer_command, percentile, timed_ms, worker
+from tests.benchmarks.rig import (
+    INTAKE,
+    PREFIX,
+    Row,
+    at_most,
+    ms_until_signal,
+    peer_command,
+    percentile,
+    timed_ms,
+    worker,
+)
 from tests.processes import WAKELINE, environment, running, until
 from tests.traffic import envelopes
 from wakeline import Client
@@ -81,11 +91,7 @@ def block_to_command(server):
         times = []
         for number in range(_WAKES):
             time.sleep(0.2)
-            started = time.perf_counter()
-            cause(number)
-            assert select.select([listener], [], [], 20)[0], "the command did not start"
-            times.append((time.perf_counter() - started) * 1000)
-            os.read(listener, 100)
+            times.append(ms_until_signal(listener, partial(cause, number)))
         return statistics.median(times)
 
     def block(number):

@@ -2,13 +2,13 @@
 
 import json
 import os
-import select
 import shutil
 import statistics
 import subprocess
 import time
+from functools import partial
 
-from tests.benchmarks.rig import Row
+from tests.benchmarks.rig import Row, ms_until_signal
 from tests.channels.ntfy_server import Ntfy
 from tests.channels.telegram_stand_in import Person, Telegram
 from tests.processes import WAKELINE, environment, free_port, running, until
@@ -38,11 +38,7 @@ def tap_to_command(server):
             )
             message = until(lambda number=number: find(f"for {name} {number}?"))[0]
             time.sleep(0.5)
-            started = time.perf_counter()
-            tap(message)
-            assert select.select([listener], [], [], 20)[0], "the command did not start"
-            times.append((time.perf_counter() - started) * 1000)
-            os.read(listener, 100)
+            times.append(ms_until_signal(listener, partial(tap, message)))
             builder.done(f"{name}-{number}")
         subprocess.run([WAKELINE, "disconnect", name], env=env, check=True, stdout=subprocess.DEVNULL)
         figures = f"{statistics.median(times):.0f} ms, slowest {max(times):.0f} ms"

@@ -1,5 +1,7 @@
 """What the benchmarks share."""
 
+import os
+import select
 import statistics
 import subprocess
 import sys
@@ -73,6 +75,16 @@ def timed_ms(action):
     started = time.perf_counter()
     action()
     return (time.perf_counter() - started) * 1000
+
+
+def ms_until_signal(listener, cause):
+    """Time from `cause()` until a command writes to the pipe that `listener` reads."""
+    started = time.perf_counter()
+    cause()
+    assert select.select([listener], [], [], 20)[0], "the command did not start"
+    took = (time.perf_counter() - started) * 1000
+    os.read(listener, 100)
+    return took
 
 
 def run(*command, env):

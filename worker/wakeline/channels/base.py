@@ -31,6 +31,10 @@ class Message(NamedTuple):
     link: str | None = None
     is_urgent: bool = False
 
+    @property
+    def text_with_link(self) -> str:
+        return "\n".join(filter(None, [self.text, self.link]))
+
 
 class Event(NamedTuple):
     """Something that a person did. If it has no `reader`, it only moves the cursor."""

@@ -33,7 +33,7 @@ class Topic(NamedTuple):
 
 def connect_telegram(swarm: Swarm, token: str, server: str | None) -> None:
     """If that bot is connected already, only its token changes."""
-    token, earlier = token.strip().removeprefix("\ufeff"), _connection(swarm, "telegram")
+    token, earlier = token.strip().removeprefix("\ufeff"), channels.find(swarm.store, "telegram")
     if not _BOT_TOKEN.fullmatch(token):
         raise UsageError("That is not a bot's token. @BotFather gives one, which looks like 123456789:AAE3x…")
     server = _server(server, earlier, defaults.TELEGRAM_SERVER)
@@ -49,7 +49,7 @@ def connect_telegram(swarm: Swarm, token: str, server: str | None) -> None:
 
 def pairing_link(swarm: Swarm) -> str:
     """Return a link with which one person can pair. It replaces any earlier one."""
-    connection, code = _connection(swarm, "telegram"), token_urlsafe(18)
+    connection, code = channels.find(swarm.store, "telegram"), token_urlsafe(18)
     assert connection
     channels.offer_pairing(swarm.store, connection, code, ms(PAIRING_MINUTES * 60))
     return f"https://t.me/{connection.address}?start={code}"
@@ -57,7 +57,7 @@ def pairing_link(swarm: Swarm) -> str:
 
 def connect_ntfy(swarm: Swarm, token: str | None, server: str | None) -> None:
     """If ntfy is connected already, it keeps its topic, and its token unless another is given."""
-    earlier = _connection(swarm, "ntfy")
+    earlier = channels.find(swarm.store, "ntfy")
     token = token.strip() if token else earlier.token if earlier else ""
     if not _NTFY_TOKEN.fullmatch(token):
         raise UsageError("That is not an ntfy access token, which looks like tk_3gd7d2…")
@@ -75,17 +75,13 @@ def connect_ntfy(swarm: Swarm, token: str | None, server: str | None) -> None:
 
 
 def topic(swarm: Swarm) -> Topic:
-    connection = _connection(swarm, "ntfy")
+    connection = channels.find(swarm.store, "ntfy")
     assert connection
     return Topic(f"{connection.server}/{connection.address}", connection.is_private)
 
 
 def is_connected(swarm: Swarm, kind: str) -> bool:
-    return _connection(swarm, kind) is not None
-
-
-def _connection(swarm: Swarm, kind: str) -> Connection | None:
-    return next((each for each in channels.connections(swarm.store) if each.kind == kind), None)
+    return channels.find(swarm.store, kind) is not None
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from wakeline.channels.trouble import Trouble
 from wakeline.client.operator import Operator
 from wakeline.errors import ChannelError, NotFound, Refused, UsageError, WakelineError
 from wakeline.logs import log_bug
-from wakeline.store import cards, channels
+from wakeline.store import cards, channels, stats
 from wakeline.store.cards import Button, Card
 from wakeline.text import one_line
 
@@ -135,12 +135,11 @@ class Listener:
         return self._once_sent(card)
 
     def _has_more(self, reader: str) -> bool:
-        known = cards.every(self._store, self._connection)
-        return any(not (card.ending or card.about == "group" or reader in card.messages) for card in known)
+        return any(card.waits_for(reader) for card in cards.every(self._store, self._connection))
 
     def _if_settled(self, card: Card) -> _Outcome | None:
         ending = card.ending or endings(self._store, [card]).get(card.id)
-        if ending is None and card.id in self._queued and self._operator.stats.status().backlog:
+        if ending is None and card.id in self._queued and stats.totals(self._store).backlog:
             ending = "An earlier answer waits for the worker, which is not running."
         return _Outcome(f"Nothing was changed. {one_line(ending)}") if ending else None
 

@@ -29,7 +29,7 @@ class Ntfy(Channel):
     def show(self, reader: str, message: Message) -> str:
         tap = {"action": "http", "url": f"{self.connection.server}/{self._tap_topic}", "headers": self._headers}
         actions = [tap | {"label": key.label, "body": key.data} for key in message.keys]
-        text = "\n".join(filter(None, [message.text, message.link]))
+        text = message.text_with_link
         self._publish(text, _URGENT if message.is_urgent else _NORMAL, sequence_id=message.name, actions=actions)
         return message.name
 

@@ -123,7 +123,7 @@ class Sender:
 
         def is_due(card: Card) -> bool:
             is_old_news = card.at < since and bool(card.messages) and not card.needs_an_answer
-            return not (card.ending or card.about == "group" or reader in card.messages or is_old_news)
+            return card.waits_for(reader) and not is_old_news
 
         return sorted(filter(is_due, latest.values()), key=lambda card: (not card.needs_an_answer, card.at))
 

@@ -22,7 +22,7 @@ class Telegram(Channel):
         return str(self._call("getMe")["username"])
 
     def show(self, reader: str, message: Message) -> str:
-        text = "\n".join(filter(None, [message.text, message.link]))
+        text = message.text_with_link
         keyboard = [[{"text": key.label, "callback_data": key.data}] for key in message.keys]
         markup = {"reply_markup": {"inline_keyboard": keyboard}} if keyboard else {}
         return str(self._call("sendMessage", chat_id=int(reader), text=text, **markup, **_PLAIN)["message_id"])

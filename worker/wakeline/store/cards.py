@@ -52,6 +52,10 @@ class Card(msgspec.Struct):
     def needs_an_answer(self) -> bool:
         return self.about in ("question", "approval", "distress") and self.ending is None
 
+    def waits_for(self, reader: str) -> bool:
+        """Whether it still matters, and this reader has not been shown more than its headline."""
+        return not (self.ending or self.about == "group" or reader in self.messages)
+
     @property
     def is_undelivered(self) -> bool:
         """Whether it still matters, and nobody has been shown more than its headline."""

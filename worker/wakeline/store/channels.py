@@ -49,6 +49,10 @@ def connections(store: Store) -> list[Connection]:
     return [msgspec.json.decode(stored[kind], type=Connection) for kind in sorted(stored)]
 
 
+def find(store: Store, kind: str) -> Connection | None:
+    return next((connection for connection in connections(store) if connection.kind == kind), None)
+
+
 def connect(store: Store, connection: Connection, readers: dict[str, str]) -> None:
     """`readers` has the names of any that need no pairing."""
     now, writes = meta.now(store), Writes(store)

@@ -35,8 +35,7 @@ class Channels:
         Returns:
             The messages that the channel had not delivered. Open questions also come again on the next channel.
         """
-        connected = {connection.kind: connection for connection in channels.connections(self._store)}
-        connection = connected.get(kind.strip().lower())
+        connection = channels.find(self._store, kind.strip().lower())
         if connection is None:
             raise NotFound(f"No channel {cite(kind)} is connected; `wakeline connect` lists those that are.")
         if person is None:
