@@ -58,7 +58,8 @@ def _is_a_timers(ping):
 
 def wrong_timers(redis, deadlines):
     """The operator must hold exactly one ping for each open block, each silent task and each deadline."""
-    pings = (json.loads(fields[b"ping"]) for fields in entries(redis, PREFIX + "wake:@operator"))
+    # In one read: a reminder that is replaced between two pages would be seen in both.
+    pings = (json.loads(fields[b"ping"]) for _, fields in redis.xrange(PREFIX + "wake:@operator"))
     fired = Counter((ping["kind"], ping["task"]["id"]) for ping in pings if ping["task"] and _is_a_timers(ping))
     due = {("closed", f"{EXPIRING}{number}") for number in range(deadlines)}
     for task in tasks(redis):
