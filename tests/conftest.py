@@ -17,7 +17,7 @@ from wakeline.settings import Settings
 from wakeline.store import Store
 from wakeline.testing import TestSwarm, fake_store
 
-pytest_plugins = ["tests.hosts", "tests.sites"]
+pytest_plugins = ["tests.a2a_agents", "tests.hosts", "tests.sites"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

@@ -32,6 +32,10 @@ HISTORY_SHOWN = 100
 COMMAND_TIMEOUT = HOUR
 WEBHOOK_TIMEOUT = 30
 NOTIFY_TIMEOUT = MINUTE
+A2A_TIMEOUT = 5 * MINUTE
+"""How long an A2A agent may take to say that it has a message. The work itself has no limit."""
+REMOTE_POLL = 15
+"""The longest gap between two looks at a remote task."""
 EPISODES_PER_DAY = 200
 APPROVAL_WAIT = 10 * MINUTE
 """How long an episode stays alive for an approval. The approval itself stays open."""

@@ -22,7 +22,7 @@ from wakeline.rules.roster import Roster
 from wakeline.text import cite, one_line
 from wakeline_contracts.addresses import ME, OPERATOR, WORKER, bare, canonical, is_broadcast
 
-TRIGGER_KINDS = ("acp", "command", "webhook", "notify")
+TRIGGER_KINDS = ("acp", "a2a", "command", "webhook", "notify")
 """The keys that give an agent a trigger. `wakes.triggers.TRIGGERS` has a row for each."""
 
 _NOT_IN_ENVIRONMENT = ("agents", "timing", "config")
@@ -74,6 +74,12 @@ WebhookSecret = Annotated[str, AfterValidator(_webhook_secret)]
 SwarmName = Annotated[str, AfterValidator(_swarm_name)]
 
 
+def a2a_token_variable(agent: str) -> str:
+    """Return the name of the variable that holds an A2A agent's bearer token."""
+    name = re.sub(r"\W", "_", agent.removeprefix("@")).upper()
+    return f"WAKELINE_{name}_A2A_TOKEN"
+
+
 # --- The file's sections
 
 
@@ -88,6 +94,7 @@ class AgentSettings(_Section):
     aliases: list[str] = []
     acp: list[str] | None = Field(None, repr=False, min_length=1)
     mode: str | None = None
+    a2a: WebAddress | None = Field(None, repr=False)
     command: list[str] | None = Field(None, repr=False, min_length=1)
     webhook: WebAddress | None = Field(None, repr=False)
     webhook_secret: WebhookSecret | None = Field(None, repr=False)
@@ -172,7 +179,7 @@ class Settings(_Section):
             variables += agent.env.items()
         return Mask(variables, self.secrets())
 
-    # Pydantic runs these three in the order in which they stand.
+    # Pydantic runs these in the order in which they stand.
 
     @model_validator(mode="after")
     def _key_agents_by_address(self) -> Self:
@@ -186,6 +193,10 @@ class Settings(_Section):
                 address = self.operator
             if address == self.operator and agent.acp:
                 raise ValueError(f"`agents.{name}`: the operator cannot have `acp`, since it settles the approvals")
+            if address == self.operator and agent.a2a:
+                raise ValueError(
+                    f"`agents.{name}`: the operator cannot have `a2a`, since it hears of that one's faults"
+                )
             if address in by_address:
                 raise ValueError(f"`agents.{name}` lists {address} a second time")
             by_address[address] = agent
@@ -211,6 +222,15 @@ class Settings(_Section):
                     key = f"agents.{address.removeprefix('@')}.aliases"
                     raise ValueError(f"`{key}`: {cite(alias)} is reserved or already in use")
                 taken.add(bare(alias))
+        return self
+
+    @model_validator(mode="after")
+    def _keep_tokens_apart(self) -> Self:
+        owners: dict[str, str] = {}
+        for address in (address for address, agent in self.agents.items() if agent.a2a):
+            variable = a2a_token_variable(address)
+            if owners.setdefault(variable, address) != address:
+                raise ValueError(f"{owners[variable]} and {address} would share the token in {variable}; rename one")
         return self
 
 

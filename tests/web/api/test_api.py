@@ -1,4 +1,3 @@
-import asyncio
 import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -6,13 +5,10 @@ from pathlib import Path
 
 import httpx
 import pytest
-from a2a import types as a2a
-from a2a.server.context import ServerCallContext
-from a2a.server.tasks import BasePushNotificationSender, InMemoryPushNotificationConfigStore
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.processes import until
-from tests.talk import assign, block, kinds, mail, move, pings, queues
+from tests.talk import assign, block, kinds, mail, move, queues
 from wakeline import Client, Operator
 from wakeline.web.rate import RateLimiter
 
@@ -91,38 +87,6 @@ def test_the_bucket_allows_a_burst_and_refills():
     assert sum(limiter.reserve("a", 0) == 0 for _ in range(50)) == 11
     now[0] += 1
     assert sum(limiter.reserve("a", 0) == 0 for _ in range(50)) == 2
-
-
-def test_an_unmodified_a2a_agents_question_reaches_the_operator_each_time(site):
-    def status(state, text=None):
-        message = text and a2a.Message(message_id="m", role=a2a.Role.ROLE_AGENT, parts=[a2a.Part(text=text)])
-        return a2a.TaskStatusUpdateEvent(
-            task_id="t", context_id="c", status=a2a.TaskStatus(state=state, message=message)
-        )
-
-    asking, working = (
-        status(a2a.TaskState.TASK_STATE_INPUT_REQUIRED, "Which branch?"),
-        status(a2a.TaskState.TASK_STATE_WORKING),
-    )
-    events = [
-        a2a.Task(id="t", context_id="c", status=a2a.TaskStatus(state=a2a.TaskState.TASK_STATE_SUBMITTED)),
-        working,
-        a2a.TaskArtifactUpdateEvent(task_id="t", context_id="c", artifact=a2a.Artifact(artifact_id="a")),
-        *(asking, working, asking),
-    ]
-
-    async def push():
-        store = InMemoryPushNotificationConfigStore()
-        config = a2a.TaskPushNotificationConfig(url=f"{site.url}/v1/a2a", token=site.token("@builder"))
-        await store.set_info("t", config, ServerCallContext())
-        async with httpx.AsyncClient(timeout=30) as client:
-            for event in events:
-                await BasePushNotificationSender(client, store).send_notification("t", event)
-
-    asyncio.run(push())
-    waking = [ping for ping in pings(site.live, "@operator") if ping["wake"]]
-    assert [(ping["from"], ping["blocker"]["requestedInput"]) for ping in waking] == [("@builder", "Which branch?")]
-    assert Operator(swarm=site.live).stats.status().outcomes == {"delivered": 5, "dropped": 1}
 
 
 def test_an_a2a_task_with_a_huge_history_still_gets_its_block_through(site):

@@ -10,7 +10,7 @@ from wakeline import defaults
 from wakeline.cli import exits, inside_episode
 from wakeline.cli.options import Json, Limit, Page, TaskId, open_client, open_operator, open_swarm
 from wakeline.cli.output import age, clock, indented, say, say_json
-from wakeline.text import clip, one_line
+from wakeline.text import cite, clip, one_line
 from wakeline.timestamps import span
 
 if TYPE_CHECKING:
@@ -98,6 +98,8 @@ def task(context: typer.Context, task_id: TaskId, limit: Limit = defaults.HISTOR
         say(f"deadline {clock(found.expires_at)}")
     if found.spent:
         say(f"spent {found.spent}")
+    if found.remote:
+        say(f"remote task {cite(found.remote.task_id)}, context {cite(found.remote.context_id)}")
     for index, item in enumerate(found.history):
         if index == 1 and found.omitted:
             say(f"\n… {found.omitted:,} more; raise --limit to see them")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
 from wakeline.client.envelopes import read_task_id
-from wakeline.client.views import TaskView, as_history_item, as_spending, moment_or_none
+from wakeline.client.views import TaskView, as_history_item, as_remote, as_spending, moment_or_none
 from wakeline.errors import NotFound
 from wakeline.rules.records import Distress, Task
 from wakeline.rules.tasks import naming, questions
@@ -104,6 +104,7 @@ def views(store: Store, tasks: Sequence[Task]) -> list[TaskView]:
             waiting_on=task.block.pending if task.block else [],
             last_words=bool(task.block and task.block.is_last_words),
             spent=as_spending(task.spent),
+            remote=as_remote(task.remote),
         )
         for task in tasks
     ]

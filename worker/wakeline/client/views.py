@@ -59,6 +59,13 @@ class HistoryItem(Written):
     choice: str | None = Field(None, description="The option that an answer chose.")
 
 
+class RemoteTaskView(Written):
+    """What an A2A agent calls the task."""
+
+    task_id: str
+    context_id: str
+
+
 class TaskView(Written):
     id: str
     state: TaskState
@@ -74,8 +81,13 @@ class TaskView(Written):
     waiting_on: list[str] = Field(description="Those of the blocker's tasks that have not ended.")
     last_words: bool = Field(False, description="Whether `blocker` is what its assignee said in place of a report.")
     spent: Spending | None = Field(None, description="An even share of each episode that worked on it.")
+    remote: RemoteTaskView | None = None
     history: list[HistoryItem] = []
     omitted: int = Field(0, description="How many history entries after the first are left out.")
+
+
+def as_remote(ids: records.RemoteIds | None) -> RemoteTaskView | None:
+    return RemoteTaskView(task_id=ids.task_id, context_id=ids.context_id) if ids and ids.task_id else None
 
 
 def as_result(reply: Reply | None, sent_id: str | None) -> Result:

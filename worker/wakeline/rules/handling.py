@@ -2,14 +2,14 @@
 
 from wakeline.rules.delivery import dead_letters, pings, receipts, replies
 from wakeline.rules.effects import Effects
-from wakeline.rules.inputs import Settlement
+from wakeline.rules.inputs import RemoteNews, Settlement
 from wakeline.rules.pacing import holds, limits
 from wakeline.rules.parse.envelope import parse
 from wakeline.rules.parse.message import Instruction, Invalid, Noise, Parsed, ParsedMessage, Valid
 from wakeline.rules.records import ApprovalRequest, StoredReceipt
 from wakeline.rules.refusal import Refusal, internal_error
 from wakeline.rules.state import State
-from wakeline.rules.tasks import approvals, mail, move, naming
+from wakeline.rules.tasks import approvals, mail, move, naming, remote
 
 
 def handle(state: State, effects: Effects, parsed: Parsed) -> None:
@@ -72,6 +72,8 @@ def _follow(state: State, effects: Effects, instruction: Instruction) -> None:
             approvals.ask(state, effects, agent, detail)
         case "settle" if isinstance(detail, Settlement):
             approvals.settle(state, effects, agent, detail)
+        case "follow" if isinstance(detail, RemoteNews):
+            remote.hear(state, effects, agent, detail)
 
 
 def _issue_receipt(state: State, effects: Effects, parsed: ParsedMessage) -> StoredReceipt:

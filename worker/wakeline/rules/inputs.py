@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from wakeline.rules.records import ApprovalVerdict, Episode
+from wakeline.rules.records import ApprovalVerdict, Episode, RemoteIds
 from wakeline.timestamps import Milliseconds, StreamId, Timestamp
 
 ENVELOPE_FIELD = b"envelope"
@@ -42,6 +42,7 @@ class Control(Struct, omit_defaults=True, frozen=True, gc=False):
     replay: Replay | None = None
     fingerprint: str | None = None  # of what the caller asked for, where the client has filled in the rest
     episode: bool = False  # from a running episode, which may finish although a reload has removed its agent
+    remote: RemoteIds | None = None  # Wakeline wrote the envelope, from what an A2A agent said of this task
 
 
 Action = Literal[
@@ -50,6 +51,7 @@ Action = Literal[
     "probe",  # wake the agent, to test its trigger
     "ask",  # for an approval, on behalf of the agent
     "settle",  # one of its approvals
+    "follow",  # take news of its remote tasks
 ]
 """What an entry with no message may ask of the worker."""
 
@@ -62,6 +64,14 @@ class Settlement(Struct, frozen=True):
     reason: str
     token: str  # by which its sender knows whether it was the one that counted
     by: str = ""
+
+
+class RemoteNews(Struct, frozen=True):
+    """What a trigger host has found out about an A2A agent."""
+
+    about: Literal["alive", "lost", "unconfirmed", "not-canceled", "out-of-reach", "in-reach"]
+    task_id: str | None = None
+    cause: str = ""
 
 
 class Timer(NamedTuple):

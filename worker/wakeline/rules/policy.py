@@ -37,6 +37,7 @@ class Timing(BaseModel):
     spacing_min: Seconds = defaults.SPACING_MIN
     spacing_max: Seconds = defaults.SPACING_MAX
     approval_wait: Seconds = defaults.APPROVAL_WAIT
+    remote_poll: Seconds = defaults.REMOTE_POLL
     rest: Seconds = defaults.REST
 
     keep_receipts: Seconds = defaults.KEEP_RECEIPTS

@@ -70,6 +70,13 @@ class Question(Record):
     is_wait: bool = False  # it names tasks to wait on
 
 
+class RemoteIds(Record):
+    """What an A2A agent calls a task."""
+
+    task_id: str  # empty if it replied with a message, and made no task
+    context_id: str
+
+
 class Task(Record):
     id: str
     state: TaskState
@@ -93,6 +100,7 @@ class Task(Record):
     closed_by: str | None = None
     has_approvals: bool = False  # some of its assignee's approvals name it
     spent: Spent | None = None
+    remote: RemoteIds | None = None
 
 
 class HistoryEntry(Record):
@@ -249,6 +257,7 @@ class Episode(Record):
     tasks_worked: list[str] = []  # those that share its cost
     limit_resets_at: Timestamp | None = None  # if it met a usage limit or a Retry-After, and was told
     has_distress: bool = False  # among its pings
+    was_refused: bool = False  # its agent answered with an error, which a retry is unlikely to mend
 
 
 class Pacing(Record):

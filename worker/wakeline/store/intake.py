@@ -104,19 +104,31 @@ class Upload:
                 self.taken = True
                 return []
             # Replies come in order, so it is enough to wait for the last.
-            replies = link.send(self._add, self._await_last(deadline))
+            replies = link.send(self._add, _await(self._reply_keys[-1], deadline))
             replies.get(0)
             self.taken = True
-            last = replies.get(1)
-            while not last and monotonic() < deadline:
-                last = link.one(*self._await_last(deadline))
+            last = replies.get(1) or _keep_waiting(link, self._reply_keys[-1], deadline)
             reads = [("LINDEX", key, 0) for key in self._reply_keys[:-1]]
             others = link.call(*reads) if reads else []
         return [decode_reply(raw) if raw else None for raw in (*others, last)]
 
-    def _await_last(self, deadline: float) -> Command:
-        # Moving a list's only element onto itself waits for it without consuming it, so a retry finds it too.
-        key = self._reply_keys[-1]
-        if deadline <= monotonic():  # the shortest wait lasts until the server's next tick, which may be 100 ms
-            return ("LINDEX", key, 0)
-        return ("BRPOPLPUSH", key, key, block_ms(deadline - monotonic()) / 1000)
+
+def await_reply(store: Store, token: str, wait: float) -> Reply | None:
+    """Return the reply to an envelope that was added with this token, or None if no worker answers in time."""
+    with store.link() as link:
+        raw = _keep_waiting(link, store.keys.reply(token), monotonic() + wait)
+    return decode_reply(raw) if raw else None
+
+
+def _keep_waiting(link: Link, key: str, deadline: float) -> bytes | None:
+    raw = None
+    while not raw and monotonic() < deadline:
+        raw = link.one(*_await(key, deadline))
+    return raw
+
+
+def _await(key: str, deadline: float) -> Command:
+    # Moving a list's only element onto itself waits for it without consuming it, so a retry finds it too.
+    if deadline <= monotonic():  # the shortest wait lasts until the server's next tick, which may be 100 ms
+        return ("LINDEX", key, 0)
+    return ("BRPOPLPUSH", key, key, block_ms(deadline - monotonic()) / 1000)

@@ -58,6 +58,7 @@ class Keys:
         self.processes = prefix + "processes"
         self.channels = prefix + "channels"
         self.channel_host = prefix + "channel-host"
+        self.followed = prefix + "remote-followed"
         self.merging = prefix + "merging"
         self.wake_prefix = prefix + "wake:"
         self.expiring: dict[str, str] = {table: prefix + start for table, start in _EXPIRING.items()}  # the prefixes
@@ -82,6 +83,12 @@ class Keys:
 
     def channel(self, part: str, connection_id: str) -> str:
         return f"{self.prefix}channel-{part}:{connection_id[:8]}"  # the whole id is a secret
+
+    def remote(self, part: str, agent: str, name: str) -> str:
+        return f"{self.prefix}remote-{part}:{agent} {name}"
+
+    def sends(self, agent: str) -> str:
+        return f"{self.prefix}remote-sends:{agent}"
 
     def reply(self, token: str) -> str:
         return f"{self.prefix}reply:{token}"
@@ -108,7 +115,7 @@ class Keys:
                 self.logs,
                 self.operator_logs,
             ),
-            "set": (self.agents, self.heard, self.troubled),
+            "set": (self.agents, self.heard, self.troubled, self.followed),
             "hash": (
                 *(
                     self.work,

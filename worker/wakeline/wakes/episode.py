@@ -95,7 +95,8 @@ def run_episode(swarm: Swarm, agent: str, trigger: Trigger, shutdown: Shutdown, 
                 claim, digest, result, answers_for_tasks=trigger.answers_for_tasks, operator=operator, taken_up=taken_up
             )
             # By id: a ping that arrived during the episode, or did not fit, stays queued and earns a follow-up.
-            delivered = [ping.id for ping in digest.pings] if result.ending == "succeeded" else []
+            handled = digest.pings if result.ending == "succeeded" else []
+            delivered = [ping.id for ping in handled if ping.id not in result.left_queued]
             return Closing(claim, record, delivered, swarm.settings.mask().fingerprints(claim.token))
 
         host_died = EpisodeResult("failed", f"Its trigger on {socket.gethostname()} died.")

@@ -16,6 +16,7 @@ from wakeline.wakes.closing import close_abandoned
 from wakeline.wakes.lane import Lane
 from wakeline.wakes.shutdown import SAVING_TIME, SHORT_GRACE, Shutdown
 from wakeline.wakes.triggers import trigger_for
+from wakeline.wakes.triggers.a2a import follow_remote_tasks
 from wakeline.wakes.triggers.channels_only import ChannelsOnly
 
 log = structlog.get_logger()
@@ -64,11 +65,13 @@ class Host:
         """Run episodes until the shutdown has run its course. Setting `stop` stops them as SIGTERM would."""
         with ThreadPoolExecutor() as pool:
             agents, operator = pool.submit(self._agents_lane.run), pool.submit(self._operators_lane.run)
-            stop_channels = threading.Event()
-            channels = pool.submit(Service(self._swarm, self._note_channels).run, stop_channels)
+            stop_services = threading.Event()
+            channels = pool.submit(Service(self._swarm, self._note_channels).run, stop_services)
+            following = pool.submit(follow_remote_tasks, self._swarm, lambda: self._triggers, stop_services)
+            parts = (agents, operator, channels, following)
             try:
                 recover_at, awaited = 0.0, None
-                while not (agents.done() or operator.done() or channels.done()):
+                while not any(part.done() for part in parts):
                     if stop.is_set():
                         self._shutdown.stop_episodes(SAVING_TIME)
                     if self._shutdown.is_draining:
@@ -83,10 +86,9 @@ class Host:
                 # Leaving the pool waits for the episodes, so they must end even after an error here.
                 self._shutdown.stop_episodes(SAVING_TIME)
                 self._operators_shutdown.stop_episodes(SHORT_GRACE)
-                stop_channels.set()
-        agents.result()
-        operator.result()
-        channels.result()
+                stop_services.set()
+        for part in parts:
+            part.result()
 
     def _recover(self) -> None:
         """An outbox must not wait for its agent's next episode, since the block in it may be why there is none."""

@@ -30,7 +30,7 @@ _LARGEST_BODIES = {
     "/dead/replay": 4 * MAX_ENVELOPE_BYTES,  # a form percent-encodes it
     A2A_PATH: 8 * MAX_ENVELOPE_BYTES,  # a task carries its whole history
 }
-_A2A_PATIENCE = 3.0  # a push is never retried, so it is slowed down before it is refused
+_A2A_PATIENCE = 3.0  # few senders retry a push, so it is slowed down before it is refused
 
 
 class _Caller(NamedTuple):
@@ -98,7 +98,7 @@ class Guard:
 def _offered_tokens(request: Request, path: str) -> list[str]:
     offered = []
     if path == A2A_PATH:
-        offered.append(request.headers.get("x-a2a-notification-token"))
+        offered += [request.headers.get(name) for name in ("x-a2a-notification-token", "a2a-notification-token")]
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         offered.append(bearer.strip())

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from wakeline.rules.delivery.pings import add_earlier, notice
 from wakeline.rules.effects import Effects
+from wakeline.rules.inputs import RemoteNews
 from wakeline.rules.outgoing import Outgoing
 from wakeline.rules.records import Block, Episode, Fault, Pacing, PingRef, Storm, Task
 from wakeline.rules.state import State
@@ -18,9 +19,9 @@ from wakeline_contracts.ping import EarlierQuestion
 
 AgentTopic = Literal[
     "unhandled", "cannot-start", "slow-failure", "postponed", "usage-limit", "sign-in", "failures", "daily-limit",
-    "budget", "spacing",
+    "budget", "spacing", "cannot-follow", "agent-error",
 ]  # fmt: skip
-Topic = AgentTopic | Literal["silent-task", "silent-episode", "dead-letters", "write-failed"]
+Topic = AgentTopic | Literal["silent-task", "silent-episode", "remote-task", "dead-letters", "write-failed"]
 """The cause of a `stalled` ping, which it carries as `extra.topic`."""
 
 _STORM_ID = "dead-letters"
@@ -72,6 +73,20 @@ def silent_episode(state: State, effects: Effects, task: Task, output: str) -> l
     return [effects.ping(agent, alert, wake=wake) for agent, wake in recipients.items()]
 
 
+def remote_trouble(state: State, effects: Effects, agent: str, news: RemoteNews, task: Task | None) -> PingRef:
+    what = f"task {cite(news.task_id)}" if news.task_id else "a message"
+    if news.about == "lost":
+        subject = f"{agent} has lost {what}"
+        fix = "To start it afresh, `wakeline cancel` it and then `wakeline retry` it." if task else "Send it again."
+    elif news.about == "not-canceled":
+        subject, fix = f"{agent} would not cancel {what}", "It may still be at work."
+    else:
+        subject = f"It is not known whether {agent} got what was sent for {what}"
+        fix = "It is sent again under the same message id. An agent that does not check ids may do the work twice."
+    alert = _stalled(state, "remote-task", subject, f"{news.cause}\n\n{fix}".strip(), task=task, agent=agent)
+    return _wake_operator(state, effects, alert)
+
+
 # About agents. Each topic is raised once, and stays in the agent's pacing record until it is retracted.
 
 
@@ -82,6 +97,16 @@ def unhandled_ping(state: State, effects: Effects, agent: str, pacing: Pacing, w
 
 def cannot_start(state: State, effects: Effects, agent: str, pacing: Pacing, error: str) -> None:
     _raise_once(state, effects, agent, pacing, "cannot-start", f"The trigger of {agent} cannot start", error)
+
+
+def cannot_follow(state: State, effects: Effects, agent: str, pacing: Pacing, cause: str) -> None:
+    subject = f"Wakeline cannot follow or cancel the tasks of {agent}, and keeps trying"
+    _raise_once(state, effects, agent, pacing, "cannot-follow", subject, cause)
+
+
+def refused_with_an_error(state: State, effects: Effects, agent: str, pacing: Pacing) -> None:
+    subject = f"{agent} answered with an error. Its pings are kept, and will be tried again"
+    _raise_once(state, effects, agent, pacing, "agent-error", subject, pacing.error)
 
 
 def slow_failure(state: State, effects: Effects, agent: str, pacing: Pacing, episode: Episode) -> None:

@@ -137,6 +137,8 @@ def _tell_sender(
     sender = parsed.message.sender
     if refusal.reason == "idle" or not state.policy.roster.agent(sender):
         return
+    if parsed.submission.control.remote:  # it did not write the envelope, and cannot mend it
+        return
     wake = refusal.mendable and (refusal.reason != "broadcast" or parsed.message.has_state)
 
     # These pings are rationed, so that a confused agent cannot wake itself for ever.

@@ -15,6 +15,7 @@ from wakeline.rules.state import State
 from wakeline.rules.tasks import last_words, work
 from wakeline.timestamps import Timestamp, ms
 
+_TOLD_BEFORE_A_HOLD: tuple[alerts.AgentTopic, ...] = ("cannot-start", "agent-error", "slow-failure", "postponed")
 _MOST_UNJUDGED = 50
 _WORDS_REMEMBERED = 64
 _LONGEST_LIMIT = 32 * limits.DAY
@@ -51,9 +52,7 @@ def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pa
     if episode.ending == "succeeded":
         pacing.attempts = pacing.failures = pacing.postponements = pacing.retry_at = 0
         pacing.error, pacing.served_at = "", episode.started_at
-        alerts.retract(
-            effects, pacing, "failures", "cannot-start", "slow-failure", "postponed", "usage-limit", "sign-in"
-        )
+        alerts.retract(effects, pacing, "failures", *_TOLD_BEFORE_A_HOLD, "usage-limit", "sign-in")
     elif episode.ending in ("later", "limited"):
         _book_postponement(state, effects, facts.agent, episode, pacing)
     elif episode.ending == "signed-out":  # only a person can mend that, so no quick retry is worth its wait
@@ -131,10 +130,12 @@ def _book_failure(state: State, effects: Effects, agent: str, episode: Episode, 
         return
     if hold := limits.failures(state.policy, agent, pacing):
         pacing.retry_at = episode.ended_at + ms(timing.held_retry)
-        alerts.retract(effects, pacing, "cannot-start", "slow-failure", "postponed")
+        alerts.retract(effects, pacing, *_TOLD_BEFORE_A_HOLD)
         alerts.limit_reached(state, effects, agent, pacing, hold.topic, hold.cause)
     elif episode.ending == "cannot-start":  # waiting will not mend it
         alerts.cannot_start(state, effects, agent, pacing, episode.error)
+    elif episode.was_refused:
+        alerts.refused_with_an_error(state, effects, agent, pacing)
     elif episode.timed_out or episode.ended_at - episode.started_at >= ms(timing.unhandled_ping):
         alerts.slow_failure(state, effects, agent, pacing, episode)  # several more like it would be hours of silence
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from pydantic_core import from_json
 
-from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, Settlement
+from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, RemoteNews, Settlement
 from wakeline.rules.parse.message import Instruction, Submission
 from wakeline.rules.records import ApprovalRequest
 from wakeline.rules.refusal import Refusal
@@ -35,6 +35,8 @@ class _ControlField(Control, frozen=True):
     request: ApprovalRequest | None = None
     settle: str | None = None
     settlement: Settlement | None = None
+    follow: str | None = None
+    news: RemoteNews | None = None
 
 
 _decode_control = msgspec.json.Decoder(_ControlField).decode
@@ -61,6 +63,8 @@ def unpack(entry: Entry) -> Submission | Instruction:
         return Instruction(entry, "ask", control.ask, control.request)
     if control.settle:
         return Instruction(entry, "settle", control.settle, control.settlement)
+    if control.follow:
+        return Instruction(entry, "follow", control.follow, control.news)
     if ENVELOPE_FIELD in fields:
         return Submission(control, fields[ENVELOPE_FIELD])
     return Submission(control, _flat_fields_as_json(fields), fields)

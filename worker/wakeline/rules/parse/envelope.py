@@ -72,7 +72,9 @@ def parse(entry: Entry, roster: Roster, *, is_reply: bool = False) -> Parsed:
             checks.check_sender(document["from"], roster)
         recipients.read(document, message, roster)
         _read_urgency(document, message, roster)
-        if message.report and message.report.state == "working":
+        if message.report and control.remote:
+            message.report.remote = control.remote
+        elif message.report and message.report.state == "working":
             message.sounds_blocked = _sounds_blocked(document, message)
         return Valid(entry, submission, message, control.fingerprint or fingerprint(message))
     except Refusal as refusal:
@@ -141,7 +143,7 @@ def _skim_task(task: Document, message: Message) -> None:
         elif task_keys.has_question(blocker):
             _raise_alarm(message, f"It has a blocker, but a task that is {state} waits for no answer")
     if "status" in task and not message.body.strip():
-        message.body = task_keys.status_text(task)
+        message.body = task_keys.a2a_body(task)
     message.task_id = task_keys.written_task_id(task, message.body)
 
 

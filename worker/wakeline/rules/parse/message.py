@@ -6,8 +6,8 @@ from msgspec import Raw, Struct
 from xxhash import xxh3_64_hexdigest
 
 from wakeline.rules import records
-from wakeline.rules.inputs import Action, Control, Entry, Settlement
-from wakeline.rules.records import NO_EXTRA, ApprovalRequest
+from wakeline.rules.inputs import Action, Control, Entry, RemoteNews, Settlement
+from wakeline.rules.records import NO_EXTRA, ApprovalRequest, RemoteIds
 from wakeline.rules.refusal import Refusal
 from wakeline.timestamps import Microstamp, Timestamp
 from wakeline_contracts.blocker import Blocker
@@ -28,6 +28,7 @@ class Report(Struct, gc=False):
     expected_block: str | None = None
     option: int | None = None
     stray_blocker: Blocker | None = None  # given with a state that takes none
+    remote: RemoteIds | None = None  # if it is the state of an A2A agent's own task
 
 
 class Message(Struct, gc=False):
@@ -100,7 +101,7 @@ class Instruction(Struct):
     entry: Entry
     action: Action
     agent: str
-    detail: ApprovalRequest | Settlement | None = None
+    detail: ApprovalRequest | Settlement | RemoteNews | None = None
 
 
 Parsed = Valid | Noise | Invalid | Instruction

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Raw, json
 
+from wakeline.rules.parse import a2a
 from wakeline.rules.parse.labels import labelled_values
 from wakeline.rules.parse.message import Report
 from wakeline.rules.records import NO_EXTRA
@@ -54,11 +55,10 @@ def written_task_id(task: dict[str, Any], body: str) -> str | None:
     )
 
 
-def status_text(task: dict[str, Any]) -> str:
-    """Return the text of A2A's `status.message`."""
-    if "status" not in task:
-        return ""
-    return "\n".join(part["text"] for part in _status_parts(task) if _is_text(part)).strip()
+def a2a_body(task: dict[str, Any]) -> str:
+    """Return what an A2A task says: its status message, and then its artifacts."""
+    artifacts = [(a2a.name_of(artifact), a2a.artifact_text(artifact)) for artifact in a2a.artifacts_of(task)]
+    return f"{a2a.status_text(task)}\n\n{a2a.result_text(artifacts)}".strip()
 
 
 def has_question(blocker: Any) -> bool:
@@ -96,7 +96,7 @@ def read_report(task: dict[str, Any], body: str) -> Report:
     state = _known_state(written_state(task), "task.state")
     report = Report(state)
     if state in DISTRESS:
-        report.blocker = _blocker(task.get("blocker") or {}, body, status_text(task))
+        report.blocker = _blocker(task.get("blocker") or {}, body, _status_words(task, state, body))
     elif "blocker" in task and has_question(task["blocker"]):
         stray = _blocker(task["blocker"], "", "")
         report.stray_blocker = stray.model_copy(update={"summary": stray.summary or stray.requested_input})
@@ -145,22 +145,19 @@ def _unread_keys(task: dict[str, Any], state: TaskState) -> dict[str, Any]:
     if blocker:
         extra["blocker"] = blocker
     status = task.get("status")
-    if status and (type(status) is str or not all(map(_is_text, _status_parts(task)))):
+    if status and (type(status) is str or not all(map(a2a.is_text, a2a.parts_of(a2a.status_message(task))))):
         extra["status"] = status
     return extra
 
 
-def _status_parts(task: dict[str, Any]) -> list[Any]:
-    status = task.get("status")
-    message = status.get("message") if type(status) is dict else None
-    if type(message) is not dict:
-        return [{"text": message}] if message else []
-    parts = message.get("parts") or message.get("content")  # v0.3 says `content` over gRPC and REST
-    return parts if type(parts) is list else [message]
-
-
-def _is_text(part: Any) -> bool:
-    return type(part) is dict and type(part.get("text")) is str
+def _status_words(task: dict[str, Any], state: TaskState, body: str) -> str:
+    """Return what stands in for a blocker. Only A2A, whose agents cannot be told to mend it, may say nothing."""
+    if type(task.get("status")) is not dict:
+        return ""
+    if words := a2a.status_text(task):
+        return words
+    is_bare = task.get("state") is None and not (task.get("blocker") or labelled_values(body))
+    return a2a.WITHOUT_A_WORD[state] if is_bare else ""
 
 
 def _filled(text: str | None) -> str | None:

@@ -88,6 +88,8 @@ def handle_report(
             task.expires_at = report.expires_at
         else:
             receipt.warn(f"`task.expiresAt` was ignored: only {task.originator} or the operator sets the deadline.")
+    if report.remote and message.sender == task.assignee:
+        task.remote = report.remote
     if report.stamp is not None:
         task.stamps = (task.stamps or {}) | {message.sender: report.stamp}
 
@@ -148,6 +150,7 @@ def _hand_over(state: State, effects: Effects, move: Move) -> None:
     task, message, former = move.task, move.message, move.task.assignee
     task.assignee = move.report.assignee or former
     task.former_assignees = (*task.former_assignees, former)[-_FORMER_ASSIGNEES_KEPT:]
+    task.remote = None
     work.withdraw(effects, task)
     if task.has_approvals:
         approvals.release(state, effects, former, task)
@@ -230,7 +233,8 @@ def _finish(state: State, effects: Effects, move: Move) -> None:
 
 def _cancel(state: State, effects: Effects, move: Move) -> None:
     task, message = move.task, move.message
-    audience = recipients(message, wake=[task.originator], quiet=[task.assignee, *message.to])
+    awaits_a_result = message.to if move.report.remote else ()
+    audience = recipients(message, wake=[task.originator, *awaits_a_result], quiet=[task.assignee, *message.to])
     _announce(state, effects, move, "closed", audience)
     _close(state, effects, move)
 

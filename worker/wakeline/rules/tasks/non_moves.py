@@ -17,7 +17,7 @@ from wakeline.rules.tasks import answers, blocks, history, mail, permissions, qu
 from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Kind
-from wakeline_contracts.states import WAITING
+from wakeline_contracts.states import ACTIVE, WAITING
 
 NonMove = Literal["repeat", "late answer", "late report"]
 
@@ -50,6 +50,8 @@ def deliver(
     if kind == "late answer" and message.sender != task.assignee:
         _pass_on(state, effects, task, replace(message, to=(task.assignee,)), receipt)
         receipt.warn(f"{answers.why_not_open(state, task, message.in_reply_to or '')} Your words went on as mail.")
+    elif report.remote and report.state in ACTIVE:  # an A2A agent may tell of every step, to nobody in particular
+        _send(state, effects, task, "message", message, {}, receipt)
     elif task.block and report.state in WAITING:
         _repeat_block(state, effects, task, task.block, message, receipt)
     elif report.state == "failed" and repetition.is_news(state, message):

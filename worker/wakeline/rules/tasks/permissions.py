@@ -40,7 +40,9 @@ def next_move(task: Task, sender: str, operator: str, report: Report) -> Transit
         raise _only_the_worker(report.state)
     if row.name == "block" and task.state in WAITING and sender not in (task.assignee, operator):
         row = ESCALATION
-    _check_role(task, sender, operator, row.by, report.state)
+    # An A2A agent's task can be canceled on its own side, and then that is only a fact to record.
+    roles: tuple[Role, ...] = (*row.by, "assignee") if report.remote and row.name == "cancel" else row.by
+    _check_role(task, sender, operator, roles, report.state)
     return row
 
 

@@ -7,6 +7,7 @@ To add a kind, write a class that fits `base.Trigger` and give it a row here. It
 from collections.abc import Callable
 
 from wakeline.settings import AgentSettings
+from wakeline.wakes.triggers.a2a import A2aTrigger
 from wakeline.wakes.triggers.acp import AcpTrigger
 from wakeline.wakes.triggers.base import Trigger
 from wakeline.wakes.triggers.command import CommandTrigger
@@ -16,6 +17,7 @@ from wakeline.wakes.triggers.webhook import WebhookTrigger
 
 TRIGGERS: dict[str, Callable[[AgentSettings], Trigger]] = {
     "acp": AcpTrigger,
+    "a2a": A2aTrigger,
     "command": CommandTrigger,
     "webhook": WebhookTrigger,
     "notify": NotifyTrigger,

@@ -4,16 +4,24 @@ httpx and the signing library are slow to import and many hosts never need them,
 used.
 """
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from typing import NamedTuple
+from time import monotonic
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
+
+import msgspec
 
 from wakeline import defaults
 from wakeline.wakes.result import EpisodeResult
 
+if TYPE_CHECKING:
+    import httpx
+
 _CONNECT_TIMEOUT = 10.0
+_LARGEST_ERROR = 4 * 1024 * 1024  # it may quote the whole digest
 _LONGEST_RETRY_AFTER = defaults.DAY
 
 
@@ -41,9 +49,10 @@ def post(url: str, body: bytes, headers: dict[str, str], seconds: float) -> Repl
     name = f"The webhook at {_host_and_port(url)}"
     timeout = httpx.Timeout(seconds, connect=min(seconds, _CONNECT_TIMEOUT))
     try:
-        # As a stream, so that the reply's body is never read: it could be of any length.
+        # As a stream, since the reply's body could be of any length.
         with httpx.stream("POST", url, content=body, headers=headers, timeout=timeout, follow_redirects=False) as reply:
-            status, retry_after = reply.status_code, _seconds_to_wait(reply.headers.get("retry-after", ""))
+            status, retry_after = reply.status_code, seconds_to_wait(reply.headers.get("retry-after", ""))
+            is_rpc_error = reply.is_success and _is_json_rpc_error(reply)
     except httpx.TimeoutException:
         return Reply(EpisodeResult("failed", f"{name} did not answer in time.", timed_out=True))
     except (httpx.ConnectError, httpx.InvalidURL) as error:
@@ -51,6 +60,9 @@ def post(url: str, body: bytes, headers: dict[str, str], seconds: float) -> Repl
     except httpx.HTTPError as error:
         return Reply(EpisodeResult("failed", f"{name} failed: {type(error).__name__}."))
 
+    if is_rpc_error:
+        advice = "If it is an A2A agent, give its address as `a2a` and not as `webhook`."
+        return Reply(EpisodeResult("cannot-start", f"{name} answered with a JSON-RPC error. {advice}"), status)
     if httpx.codes.is_success(status):
         return Reply(EpisodeResult("succeeded"), status)
     if httpx.codes.is_redirect(status):
@@ -61,7 +73,22 @@ def post(url: str, body: bytes, headers: dict[str, str], seconds: float) -> Repl
     return Reply(EpisodeResult("failed", error_text), status)
 
 
-def _seconds_to_wait(retry_after: str) -> float | None:
+def _is_json_rpc_error(reply: "httpx.Response") -> bool:
+    """JSON-RPC says with status 200 that it has refused a request."""
+    import httpx
+
+    body, deadline = b"", monotonic() + _CONNECT_TIMEOUT
+    with suppress(httpx.HTTPError, ValueError, RecursionError):  # the status has said that it was taken
+        for chunk in reply.iter_bytes() if "json" in reply.headers.get("content-type", "") else ():
+            body += chunk
+            if len(body) > _LARGEST_ERROR or monotonic() > deadline:
+                break
+        document = msgspec.json.decode(body, type=dict[str, object])
+        return "jsonrpc" in document and bool(document.get("error"))
+    return False
+
+
+def seconds_to_wait(retry_after: str) -> float | None:
     """The header holds seconds or a date. One that is past, or makes no sense, counts as absent."""
     try:
         if retry_after.isdecimal():
