@@ -21,6 +21,7 @@ from wakeline.web.console import actions as console_actions
 from wakeline.web.console import routes as console
 from wakeline.web.console import sign_in
 from wakeline.web.guard import Guard
+from wakeline.web.origin import OriginCheck
 
 
 def create_app(swarm: Swarm) -> FastAPI:
@@ -43,6 +44,7 @@ def create_app(swarm: Swarm) -> FastAPI:
     app.router.add_route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"])  # type: ignore[arg-type]
     problems.install(app)
     app.add_middleware(Guard, swarm=swarm)
+    app.add_middleware(OriginCheck, swarm=swarm)
     return app
 
 
