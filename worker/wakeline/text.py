@@ -22,3 +22,12 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int = 200) -> str:
     return clip(printable(" ".join(text[: limit * 4].split())), limit)
+
+
+def is_blank(value: object) -> bool:
+    """Whether it is null, white space, or a list or object with nothing else in it."""
+    if isinstance(value, str):
+        return not value or value.isspace()
+    if isinstance(value, list | dict):
+        return all(map(is_blank, value.values() if isinstance(value, dict) else value))
+    return value is None

@@ -8,13 +8,14 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from wakeline.rules.parse import decoding, spelling
+from wakeline.rules.parse import blanks, decoding, spelling
 from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.idle.signals import has_signal_type
 from wakeline.rules.parse.labels import labelled_values
 from wakeline.rules.parse.spelling import squeezed
 from wakeline.rules.parse.task import id_text, says_something, written_state
 from wakeline.rules.refusal import Refusal
+from wakeline.text import is_blank
 from wakeline_contracts.blocker import BLOCKER_KEYS
 from wakeline_contracts.states import DISTRESS, WAITING, TaskState, parse_state
 
@@ -33,15 +34,15 @@ _REGULAR_TASK_KEYS = spelling.TASK.keys - {"status"}
 
 
 def is_regular(document: Document) -> bool:
-    """Whether it has only documented keys, each in its place. Nearly all envelopes do, and need no more here."""
-    if not spelling.ENVELOPE.keys.issuperset(document):
+    """Whether it has only documented keys, each in its place and filled in. Nearly all do, and need no more here."""
+    if not spelling.ENVELOPE.keys.issuperset(document) or blanks.are_in(document):
         return False
     task = document.get("task")
     if task is None:
         return not has_labels(document)
     if type(task) is not dict or not _REGULAR_TASK_KEYS.issuperset(task) or task.get("state") is None:
         return False
-    if type(task.get("option")) is str:
+    if type(option := task.get("option")) is str or option == 0:
         return False
     blocker = task.get("blocker")
     return blocker is None or (type(blocker) is dict and spelling.BLOCKER.keys.issuperset(blocker))
@@ -53,6 +54,7 @@ def reshape(document: Document) -> list[str]:
     _unquote(document, "task")
     if type(document.get("task")) is dict:
         spelling.TASK.respell(document["task"])
+    blanks.drop(document)
     if has_labels(document) or not has_signal_type(document):  # a heartbeat's `status` is its sender's, and no task's
         _find_state(document)
 
@@ -61,6 +63,8 @@ def reshape(document: Document) -> list[str]:
     if type(task) is dict:
         if written_state(task) is not None:
             _gather(document, task)
+        _drop_unchosen_option(document, task)
+        blanks.drop(document)  # again, now that each key is in its place
         if _state_of(written_state(task)) == "working":
             _find_replied_id(document, task)
         warnings += spelling.TASK.warnings(task)
@@ -114,6 +118,14 @@ def _gather(document: Document, task: Document) -> None:
         if takes_blocker:
             _move_loose(task, blocker, BLOCKER_KEYS)
             _move_loose(document, blocker, BLOCKER_KEYS)
+
+
+def _drop_unchosen_option(document: Document, task: Document) -> None:
+    """0 is the blank of a number. But an answer with nothing else may count from 0, and must not arrive empty."""
+    is_wordless = is_blank([document.get("subject"), document.get("body")])
+    may_choose = is_wordless and _state_of(written_state(task)) == "working"
+    if type(option := task.get("option")) is int and option == 0 and not may_choose:
+        del task["option"]
 
 
 def _find_replied_id(document: Document, task: Document) -> None:

@@ -1,0 +1,44 @@
+"""Reads a blank value as an absent one. A strict tool caller sends every key, and leaves blank what it does not mean.
+
+Only documented keys are touched. What a blank means under any other is the business of whoever reads it.
+"""
+
+from wakeline.rules.parse import spelling
+from wakeline.rules.parse.decoding import Document
+from wakeline.text import is_blank
+
+_ENVELOPE_KEYS = spelling.ENVELOPE.keys - {"from", "subject", "body"}  # those have checks of their own
+_OBJECTS = ("task", "status", "blocker")  # under any other key, {} is a mistake
+
+
+def are_in(document: Document) -> bool:
+    """Whether `drop` has anything to do that matters. This runs on every envelope."""
+    if _has_blank(document, _ENVELOPE_KEYS):
+        return True
+    task = document.get("task")
+    if type(task) is not dict:
+        return False
+    blocker = task.get("blocker")
+    return _has_blank(task, spelling.TASK.keys) or (type(blocker) is dict and "" in blocker.values())
+
+
+def drop(document: Document) -> None:
+    if type(task := document.get("task")) is dict:
+        if type(blocker := task.get("blocker")) is dict:
+            _drop(blocker, spelling.BLOCKER.keys)
+        _drop(task, spelling.TASK.keys)
+    _drop(document, _ENVELOPE_KEYS)
+
+
+def _has_blank(holder: Document, keys: frozenset[str]) -> bool:
+    return any(value is not None and key in keys and _is_left_blank(key, value) for key, value in holder.items())
+
+
+def _drop(holder: Document, keys: frozenset[str]) -> None:
+    for key in keys:
+        if key in holder and _is_left_blank(key, holder[key]):
+            del holder[key]
+
+
+def _is_left_blank(key: str, value: object) -> bool:
+    return is_blank(value) and (type(value) is not dict or key in _OBJECTS)
