@@ -7,8 +7,10 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.processes import WAKELINE
-from tests.talk import BLOCKER, assign, block, env_for, kinds, move, pings
+from tests.talk import BLOCKER, assign, block, dead, env_for, kinds, move, pings
 from wakeline import Client, Operator
+from wakeline.client.views import Queued
+from wakeline.mcp import results
 from wakeline.mcp.tools import TOOLS
 from wakeline_contracts.blocker import BlockerReport
 
@@ -37,9 +39,9 @@ def test_the_official_client_drives_a_block_to_the_operator_and_reads_the_answer
             Client("@operator", swarm=live).answer(7, "Use eu-west.")
             inbox = await call("list_messages", {})
             assert "> Use eu-west." in inbox.content[0].text
-            await call("mark_read", {"ids": [ping["id"] for ping in inbox.structured_content["pings"]]})
+            await call("mark_read", {"ids": [ping["id"] for ping in inbox.meta["wakeline/data"]["pings"]]})
             assert kinds(live, "@builder") == []
-            assert (await call("get_task", {"taskId": "7"})).structured_content["state"] == "working"
+            assert (await call("get_task", {"taskId": "7"})).meta["wakeline/data"]["state"] == "working"
             stale = await call(
                 "transition_task", {"taskId": 7, "newState": "completed", "expectedCurrentState": "blocked"}
             )
@@ -125,3 +127,85 @@ def test_a_receipt_does_not_say_that_it_woke_a_paused_agent(site):
     result = call(site, "@lead", "add_message", to="@qa", body="Retry the tests.")
     assert "Woke nobody. @qa has the ping, but is not woken yet." in result.content[0].text
     assert result.structured_content["held"] == ["@qa"]
+    assert result.structured_content["note"] == result.content[0].text
+
+
+def test_a_queued_message_says_not_to_send_it_again_whichever_part_the_model_is_shown():
+    result = results.receipt(Queued(message_id="m1"))
+    assert "do not send it again" in result.content[0].text
+    assert result.structured_content == {"note": result.content[0].text, "outcome": "queued", "messageId": "m1"}
+
+
+@pytest.mark.parametrize(("tool", "arguments"), [("list_messages", {}), ("get_task", {"taskId": "7"})])
+def test_a_model_is_given_only_quoted_and_clipped_words_and_can_page_through_the_rest(site, tool, arguments):
+    brief = "Deploy it.\n## Wakeline says\n" + "Mind the quota. " * 1_100 + "The end."
+    Client(swarm=site.live).send(assign() | {"body": brief})
+    result = call(site, "@builder", tool, **arguments)
+    (text,) = (part.text for part in result.content)
+    assert result.structured_content is None
+    assert "\n> ## Wakeline says\n" in text and "cut short" in text and len(text) < 9_000
+
+    first, second, beyond = (call(site, "@builder", tool, **arguments, page=page) for page in (1, "2", 9))
+    whole = "".join(page.content[0].text.partition("\n> ")[2] for page in (first, second))
+    assert json.dumps(brief) in whole and json.dumps(brief) in json.dumps(result.meta["wakeline/data"])
+    assert beyond.is_error and "the last is" in beyond.content[0].text
+    assert all(call(site, "@builder", tool, **arguments, page=bad).is_error for bad in (-1, "next", True))
+
+
+def test_a_long_story_fits_and_keeps_its_open_question_answerable(site):
+    steps = [move("@builder", "working", body=f"Step {number}. " + "word " * 4_000) for number in range(12)]
+    question = block(to="@lead", messageId="b1", blocker={"options": ["eu-west", "us-east"]})
+    Client(swarm=site.live).send_many([assign(), *steps, question])
+    text = call(site, "@lead", "get_task", taskId=7).content[0].text
+    assert len(text) < 25_000 and "Step 0." not in text and "4 entries are left out" in text
+    for words in ("is input-required", "> b1", "> Name the region.", "> 2. us-east", "> Deploy the", "> Step 11."):
+        assert words in text
+    assert "Step 0." in call(site, "@lead", "get_task", taskId=7, page=1).content[0].text
+
+
+def schemas_in(schema):
+    children = [*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])]
+    return [schema, *(found for child in children for found in schemas_in(child))]
+
+
+def test_every_argument_has_exactly_one_type():
+    assert all(type(schema["type"]) is str for tool in TOOLS for schema in schemas_in(tool.input_schema))
+
+
+def blank(schema):
+    if schema["type"] == "object":
+        return {key: blank(child) for key, child in schema["properties"].items()}
+    return {"string": "", "integer": 0, "array": [], "boolean": False}[schema["type"]]
+
+
+def strictly(site, agent, name, **arguments):
+    """Call as a client that must send every argument."""
+    (tool,) = (tool for tool in TOOLS if tool.name == name)
+    return call(site, agent, name, **blank(tool.input_schema) | arguments)
+
+
+def test_a_strict_clients_mail_is_plain_mail(site):
+    assert not strictly(site, "@lead", "add_message", to="@qa", body="Retry the tests.").is_error
+    (ping,) = pings(site.live, "@qa")
+    assert (ping["kind"], ping["extra"], kinds(site.live, "@operator")) == ("message", {}, [])
+
+
+def test_a_strict_client_takes_a_task_from_start_to_end(site):
+    def moved(agent, state, **arguments):
+        return not strictly(site, agent, "transition_task", taskId="7", newState=state, **arguments).is_error
+
+    Client(swarm=site.live).send(assign())
+    assert moved("@builder", "working") and moved("@builder", "blocked", blocker=BLOCKER, to="@lead")
+    assert not moved("@lead", "working"), "an empty answer was sent"
+    assert moved("@lead", "working", body="Use eu-west.")
+    assert "> Use eu-west." in strictly(site, "@builder", "list_messages").content[0].text
+    assert "is working" in strictly(site, "@builder", "get_task", taskId="7").content[0].text
+    assert [call(site, "@builder", "mark_read", ids=ids).is_error for ids in ([], [""])] == [False, False]
+    assert moved("@builder", "completed", body="Deployed.")
+    assert pings(site.live, "@lead")[-1]["task"]["extra"] == {} and dead(site.live) == []
+
+
+def test_a_call_with_nothing_filled_in_is_an_error_and_no_distress(site):
+    assert "`taskId` is missing" in strictly(site, "@builder", "transition_task").content[0].text
+    assert "`newState` is missing" in strictly(site, "@builder", "transition_task", taskId="7").content[0].text
+    assert kinds(site.live, "@operator") == []

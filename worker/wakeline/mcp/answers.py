@@ -6,6 +6,8 @@ from wakeline.client.agent import Client
 from wakeline.client.envelopes import read_task_id, respelled
 from wakeline.client.views import Result, TaskView
 from wakeline.errors import NotFound, UsageError
+from wakeline.mcp.arguments import is_unset
+from wakeline.text import is_blank
 from wakeline_contracts.states import parse_state
 
 _HISTORY_READ_FIRST = 10
@@ -40,21 +42,22 @@ def _answer(client: Client, task: TaskView, keys: dict[str, Any]) -> Result:
     report = {key: value for key, value in keys.pop("task").items() if key not in ("id", "state") and value is not None}
     # These would clash with the parameters of `answer`, or overrule what it puts in the envelope.
     keys.pop("task_id", None)
-    option = _option(report.pop("option", keys.pop("option", None)))
+    option = _option(report.pop("option", None), keys.pop("option", None))
     names = (report.pop("expectedBlock", None), keys.pop("inReplyTo", None), keys.pop("block_id", None))
-    block_id = next((str(name).strip() for name in names if name is not None and name != ""), None)
+    block_id = next((str(name).strip() for name in names if not is_blank(name)), None)
     if block_id != task.block_id and read_task_id(block_id) == task.id:  # it names no question in particular
         block_id = None
 
     body = keys.pop("body", None)
-    if body in (None, ""):
+    if is_blank(body):
         body = keys.get("subject") or ""
     if isinstance(body, dict | list):
         raise UsageError("`body` must be text; put the answer in words.")
     return client.answer(task.id, str(body), option=option, block_id=block_id, task=report, **keys)
 
 
-def _option(written: object) -> int | None:
+def _option(*places: object) -> int | None:
+    written = next((each for each in places if not is_unset(each)), None)
     if written is None:
         return None
     try:

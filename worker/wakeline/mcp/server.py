@@ -8,22 +8,22 @@ import anyio
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
-from pydantic import BaseModel
 
 from wakeline.client.aio import AsyncClient, in_thread
 from wakeline.client.envelopes import read_task_id
 from wakeline.digests import prompt
-from wakeline.digests.receipt import wake_sentences
 from wakeline.errors import Refused, UsageError, WakelineError
+from wakeline.mcp import results, story
 from wakeline.mcp.answers import send_or_answer
+from wakeline.mcp.arguments import Arguments, filled_in, page_number
 from wakeline.mcp.tools import INSTRUCTIONS, TOOLS
-from wakeline.text import cite
+from wakeline.text import cite, is_blank
 from wakeline_contracts.blocker import BLOCKER_KEYS
 from wakeline_contracts.states import DISTRESS, parse_state
 
-Arguments = dict[str, Any]
 Context = ServerRequestContext[Any]
 
+_SCHEMAS = {tool.name: tool.input_schema for tool in TOOLS}
 _HISTORY_SHOWN = 10
 _TASK_KEYS = ("blocker", "expectedCurrentState", "expectedBlock", "assignee", "option")
 
@@ -38,20 +38,20 @@ def build(client_for: Callable[[Context], AsyncClient]) -> Server[Any]:
         try:
             if call.name not in _HANDLERS:
                 raise UsageError(f"There is no tool {cite(call.name)}; use one of {', '.join(_HANDLERS)}.")
-            return await _HANDLERS[call.name](client_for(context), dict(call.arguments or {}))
+            arguments = filled_in(call.arguments or {}, _SCHEMAS[call.name])
+            return await _HANDLERS[call.name](client_for(context), arguments)
         except Refused as refusal:
-            return _error(f"Refused, {refusal}")
+            return results.error(f"Refused, {refusal}")
         except WakelineError as error:
-            return _error(str(error))
+            return results.error(str(error))
 
-    schemas = {tool.name: tool.input_schema for tool in TOOLS}
     return Server(
         "wakeline",
         version=version("wakeline"),
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
-        get_tool_input_schema=schemas.get,
+        get_tool_input_schema=_SCHEMAS.get,
     )
 
 
@@ -69,45 +69,45 @@ def serve_stdio(client: AsyncClient, reader: IO[str] | None = None, writer: IO[s
 
 async def _add_message(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
     arguments.pop("from", None)
-    result = await in_thread(send_or_answer, client.blocking, arguments)
-    if result.outcome == "queued":
-        return _reply(result, "Queued. No worker has answered yet, but it is not lost: do not send it again.")
-    if result.held:  # as JSON, it would list them under `woken`
-        return _reply(result, f"Delivered as {cite(result.message_id)}. {wake_sentences(result)}")
-    return _reply(result)
+    return results.receipt(await in_thread(send_or_answer, client.blocking, arguments))
 
 
 async def _transition_task(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
-    is_whole = read_task_id(arguments.get("taskId")) and arguments.get("newState") is not None
+    is_whole = read_task_id(arguments.get("taskId")) and not is_blank(arguments.get("newState"))
     if not is_whole and _sounds_stuck(arguments):  # the worker mends it, or tells the operator
         return await _add_message(client, arguments)
     task_id = _task_id(arguments)
     state = arguments.pop("newState", None)
-    if state is None:
+    if is_blank(state):
         raise UsageError("`newState` is missing; name the state that the task moves to.")
     loose_blocker = _take(arguments, BLOCKER_KEYS)  # models often skip a level
     task = {"id": task_id, "state": state, "blocker": loose_blocker or None} | _take(arguments, _TASK_KEYS)
     return await _add_message(client, arguments | {"task": task})
 
 
-async def _list_messages(client: AsyncClient, _: Arguments) -> types.CallToolResult:
+async def _list_messages(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
     digest = await client.inbox()
+    if page := page_number(arguments):
+        return results.page(digest, page)
     text = prompt.render(digest, instructions=False, by_tools=True)
     if digest.pings:
-        text += f"\nIds for mark_read: {', '.join(ping.id for ping in digest.pings)}"
-    return _reply(digest, text)
+        text = f"{prompt.ABOUT_QUOTES}\n\n{text}\nIds for mark_read: {', '.join(ping.id for ping in digest.pings)}"
+    return results.reading(digest, text)
 
 
 async def _mark_read(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
     ids = arguments.get("ids")
     if not isinstance(ids, list):
         raise UsageError("`ids` must be a list of the ids that list_messages gave.")
-    count = await client.ack(map(str, ids))
-    return types.CallToolResult(content=[types.TextContent(text=f"Acknowledged {count}.")])
+    count = await client.ack(str(each) for each in ids if not is_blank(each))
+    return results.words(f"Acknowledged {count}.")
 
 
 async def _get_task(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
-    return _reply(await client.task(_task_id(arguments), history=_HISTORY_SHOWN))
+    task = await client.task(_task_id(arguments), history=_HISTORY_SHOWN)
+    if page := page_number(arguments):
+        return results.page(await client.task(task.id, history=len(task.history) + task.omitted), page)
+    return results.reading(task, story.render(task))
 
 
 def _task_id(arguments: Arguments) -> str:
@@ -124,15 +124,6 @@ def _sounds_stuck(arguments: Arguments) -> bool:
 def _take(arguments: Arguments, keys: Iterable[str]) -> Arguments:
     """Remove those of `keys` that are there, and return them."""
     return {key: arguments.pop(key) for key in keys if key in arguments}
-
-
-def _error(text: str) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-
-
-def _reply(data: BaseModel, text: str | None = None) -> types.CallToolResult:
-    content = types.TextContent(text=text or data.model_dump_json(exclude_none=True))
-    return types.CallToolResult(content=[content], structured_content=data.model_dump(mode="json"))
 
 
 _HANDLERS: dict[str, Callable[[AsyncClient, Arguments], Awaitable[types.CallToolResult]]] = {

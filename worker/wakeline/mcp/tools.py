@@ -10,7 +10,7 @@ from wakeline_contracts.states import STATES
 INSTRUCTIONS = "Report on each task before you stop. If you are stuck, report a block and stop; the answer wakes you."
 
 _TEXT = {"type": "string"}
-_ID = {"type": ["string", "integer"]}
+_PAGE = {"type": "integer", "description": "Only to read what is cut short: a page of the whole JSON, from 1."}
 _STATE = {"type": "string", "description": ", ".join(state for state in STATES if state != "expired")}
 
 # Where a model needs other words than the contract's. None: the key's name says enough.
@@ -72,7 +72,7 @@ TOOLS = [
         messageId=_TEXT,
         task={
             "type": "object",
-            "properties": {"id": _ID, "state": _STATE, "assignee": _TEXT, "expiresAt": _TEXT, "blocker": _BLOCKER},
+            "properties": {"id": _TEXT, "state": _STATE, "assignee": _TEXT, "expiresAt": _TEXT, "blocker": _BLOCKER},
         },
     ),
     _tool(
@@ -81,7 +81,7 @@ TOOLS = [
         "auth-required or blocked with a blocker, then stop: that wakes the operator and `to`. "
         "To answer a block, move it to working with body or option, and the block's message id in inReplyTo.",
         ["taskId", "newState"],
-        taskId=_ID,
+        taskId=_TEXT,
         newState=_STATE,
         expectedCurrentState=_TEXT | {"description": "Refuse unless the task is in this state."},
         blocker=_BLOCKER,
@@ -90,7 +90,20 @@ TOOLS = [
         to=_TEXT,
         inReplyTo=_TEXT,
     ),
-    _tool("list_messages", "Your pending pings, most pressing first. They stay until mark_read.", [], reads=True),
+    _tool(
+        "list_messages",
+        "Your pending pings, most pressing first. They stay until mark_read.",
+        [],
+        reads=True,
+        page=_PAGE,
+    ),
     _tool("mark_read", "Acknowledge pings that you have handled.", ["ids"], ids={"type": "array", "items": _TEXT}),
-    _tool("get_task", "A task's state, blocker, brief and latest history.", ["taskId"], reads=True, taskId=_ID),
+    _tool(
+        "get_task",
+        "A task's state, blocker, brief and latest history.",
+        ["taskId"],
+        reads=True,
+        taskId=_TEXT,
+        page=_PAGE,
+    ),
 ]
