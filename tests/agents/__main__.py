@@ -4,7 +4,7 @@ import sys
 import traceback
 from functools import partial
 
-from tests.agents import overhead, presets, project, ways
+from tests.agents import overhead, presets, project, recipe, ways
 from tests.agents.programs import PROGRAMS
 
 CHECKS = {name: partial(ways.go_through, way=way) for name, way in ways.WAYS.items()}
@@ -12,6 +12,8 @@ CHECKS |= {
     "denial": ways.be_denied,
     "folder": ways.change_folder,
     "preset": presets.go_through,
+    "recipe": recipe.by_hand,
+    "woken": recipe.with_preset,
     "overhead": overhead.go_through,
 }
 
