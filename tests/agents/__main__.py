@@ -13,6 +13,7 @@ CHECKS |= {
     "folder": ways.change_folder,
     "preset": presets.go_through,
     "recipe": recipe.by_hand,
+    "inbox": recipe.with_full_inbox,
     "woken": recipe.with_preset,
     "overhead": overhead.go_through,
 }

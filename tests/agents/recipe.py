@@ -59,7 +59,7 @@ def by_hand(project):
     start = set_up(project)
     with project.up({"aliases": []}):
         project.wakeline("assign", "7", "@builder", BRIEF, "--from", "@lead")
-        project.wakeline("pause", "@lead")
+        project.wakeline("pause", "@lead")  # so that the receipt has a note
         steps = calls(
             project,
             ("list_messages", {}),
@@ -78,6 +78,19 @@ def by_hand(project):
     assert "truncated" not in first_page and LAST_LINE in last_page, "what is cut cannot be read"
     assert "Woke nobody." in receipt
     return f"of a brief of {len(BRIEF):,} characters, the model is sent {len(inbox):,} and {len(task):,}"
+
+
+def with_full_inbox(project):
+    """No program cuts a ping out of the longest list that it may be given."""
+    start, note = set_up(project), "Mind the accents. " * 420 + LAST_LINE
+    with project.up({"aliases": []}):
+        for number in range(7):
+            project.wakeline("send", "--from", "@lead", "--to", "@builder", "--body", f"Note {number}. {note}")
+        project.model.follow(*calls(project, ("list_messages", {})), Reply("Done."))
+        shell(project, start)
+    (inbox,) = results(project)
+    assert inbox.count(note) == len(re.findall(r"\d{13}-\d+", inbox.partition("Ids for mark_read")[2])) > 1
+    return f"{inbox.count(note)} whole pings in {len(inbox):,} characters"
 
 
 def with_preset(project):

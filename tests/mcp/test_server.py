@@ -7,7 +7,7 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.processes import WAKELINE
-from tests.talk import BLOCKER, assign, block, dead, env_for, kinds, move, pings
+from tests.talk import BLOCKER, assign, block, dead, env_for, kinds, mail, move, pings
 from wakeline import Client, Operator
 from wakeline.client.views import Queued
 from wakeline.mcp import results
@@ -161,6 +161,14 @@ def test_a_long_story_fits_and_keeps_its_open_question_answerable(site):
     for words in ("is input-required", "> b1", "> Name the region.", "> 2. us-east", "> Deploy the", "> Step 11."):
         assert words in text
     assert "Step 0." in call(site, "@lead", "get_task", taskId=7, page=1).content[0].text
+
+
+def test_a_full_inbox_is_short_enough_for_gemini_and_offers_only_the_ids_that_it_shows(site):
+    Client(swarm=site.live).send_many([mail(body=f"Note {number}. " + "word " * 1_500) for number in range(7)])
+    result = call(site, "@builder", "list_messages")
+    text, _, ids = result.content[0].text.partition("Ids for mark_read: ")
+    assert len(text) < 40_000 and "3 more did not fit" in text
+    assert text.count("> Note ") == len(ids.split(", ")) == 4
 
 
 def schemas_in(schema):

@@ -9,9 +9,10 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
+from wakeline.client.agent import Client
 from wakeline.client.aio import AsyncClient, in_thread
 from wakeline.client.envelopes import read_task_id
-from wakeline.digests import prompt
+from wakeline.digests import prompt, select
 from wakeline.errors import Refused, UsageError, WakelineError
 from wakeline.mcp import results, story
 from wakeline.mcp.answers import send_or_answer
@@ -19,12 +20,14 @@ from wakeline.mcp.arguments import Arguments, filled_in, page_number
 from wakeline.mcp.tools import INSTRUCTIONS, TOOLS
 from wakeline.text import cite, is_blank
 from wakeline_contracts.blocker import BLOCKER_KEYS
+from wakeline_contracts.digest import Digest
 from wakeline_contracts.states import DISTRESS, parse_state
 
 Context = ServerRequestContext[Any]
 
 _SCHEMAS = {tool.name: tool.input_schema for tool in TOOLS}
 _HISTORY_SHOWN = 10
+_ROOM_FOR_PINGS = 32_000  # Gemini CLI cuts the middle out of a result past 40,000 characters
 _TASK_KEYS = ("blocker", "expectedCurrentState", "expectedBlock", "assignee", "option")
 
 
@@ -86,13 +89,20 @@ async def _transition_task(client: AsyncClient, arguments: Arguments) -> types.C
 
 
 async def _list_messages(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
-    digest = await client.inbox()
+    digest = await in_thread(_inbox_that_fits, client.blocking)
     if page := page_number(arguments):
         return results.page(digest, page)
     text = prompt.render(digest, instructions=False, by_tools=True)
     if digest.pings:
         text = f"{prompt.ABOUT_QUOTES}\n\n{text}\nIds for mark_read: {', '.join(ping.id for ping in digest.pings)}"
     return results.reading(digest, text)
+
+
+def _inbox_that_fits(client: Client) -> Digest:
+    digest = client.inbox()
+    if len(prompt.render(digest, instructions=False)) <= _ROOM_FOR_PINGS:
+        return digest
+    return select.collect(client.swarm.store, digest.agent, most_chars=_ROOM_FOR_PINGS)
 
 
 async def _mark_read(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
