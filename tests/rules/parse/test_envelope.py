@@ -126,7 +126,7 @@ def test_an_a2a_v03_task_stands_as_it_is_and_loses_nothing(swarm):
     status = {"state": "auth-required", "message": {"parts": parts}}
     send(swarm, {"from": "@builder", "task": {"kind": "task", "id": "t", "contextId": "c", "status": status}})
     (ping,) = pings(swarm, "@operator")
-    assert ping["body"] == ping["blocker"]["requestedInput"] == "Sign in."
+    assert ping["body"] == ping["blocker"]["requestedInput"] == 'Sign in.\n{"url": "https://example.com"}'
     assert ping["task"]["extra"] == {"kind": "task", "contextId": "c", "status": status}
 
 

@@ -155,7 +155,7 @@ def test_a_push_that_comes_late_does_not_withdraw_a_question(swarm):
 def test_progress_that_says_nothing_new_is_a_sign_of_life(swarm):
     for _ in range(3):
         push(swarm, status("working"))
-        swarm.advance(2_000)
+        swarm.advance(minutes=40)
     assert pings(swarm, "@operator") == [] and len(task(swarm).history) == 1
 
 

@@ -111,7 +111,7 @@ def classify(state: State, task: Task | None, task_id: str, message: Message, re
         if task and found.name == "answer":
             answers.check(state, task, message, report)
             return found
-    if report.option is not None:
+    if report.option:  # a strict tool caller gives 0 for none
         raise Refusal("invalid-envelope", "`task.option` chooses nothing, since this answers no open question.")
     return found
 
