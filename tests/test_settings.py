@@ -52,5 +52,5 @@ def test_folders_are_relative_to_the_file(load, tmp_path):
 def test_every_example_in_the_template_is_valid(load):
     lines = text_for([]).splitlines()
     text = "\n".join(line[2:] if re.match(r"# (\[|\w+ = )", line) else line for line in lines)
-    expected = ["operator", "builder", "reviewer", "writer", "claude", "codex", "gemini", "researcher"]
+    expected = ["operator", "builder", "reviewer", "writer", "claude", "codex", "gemini", "researcher", "deployer"]
     assert list(load(text).triggers()) == [f"@{name}" for name in expected]
