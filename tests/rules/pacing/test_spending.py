@@ -24,7 +24,7 @@ def test_cost_is_kept_for_the_agent_the_day_the_task_and_the_metrics_also_for_a_
     for ending, tasks in (("succeeded", ["7", "8"]), ("failed", ["7"])):
         at_dawn(swarm)
         spend(swarm, ending=ending, tasks_worked=tasks)
-    swarm.operator_client().agents.resume()
+    swarm.operator_client().agents.resume("@builder")
     swarm.run()
     view, metrics = swarm.operator_client().agents.explain("@builder"), swarm.operator_client().stats.metrics()
     assert (str(view.spent), str(view.spent_today)) == ("1,200 tokens, 2.00 USD", "600 tokens, 1.00 USD")

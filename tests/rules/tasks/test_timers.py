@@ -87,7 +87,7 @@ def test_a_cycle_is_reported_once_and_withdrawn_when_any_member_moves(swarm):
     assert [p["extra"]["cycle"] for p in pings(swarm, "@operator") if p["kind"] == "deadlock"] == [["c", "a", "b"]]
     send(swarm, move("@b", "working", task={"id": "b"}))
     assert "deadlock" not in kinds(swarm, "@operator")
-    assert task_store.deadlocks(swarm.store, 10) == []
+    assert task_store.deadlocks(swarm.store) == []
 
 
 def test_an_unhandled_wake_is_reported_once_and_withdrawn_when_handled(make_swarm):

@@ -160,11 +160,11 @@ def discard(
     keys = _selected(operator, ids, sender, reason, since, everything)
     if not (ids or yes):
         typer.confirm(f"Discard {len(keys):,} dead letters for good?", abort=True, err=True)
-    operator.dead_letters.discard(keys)
+    discarded = operator.dead_letters.discard(keys)
     if as_json:
-        say_json({"discarded": len(keys)})
+        say_json({"discarded": discarded})
     else:
-        say(f"Discarded {len(keys):,}.")
+        say(f"Discarded {discarded:,}.")
 
 
 def _since(operator: "Operator", text: str | None) -> datetime | None:

@@ -15,8 +15,8 @@ from wakeline.timestamps import span
 
 if TYPE_CHECKING:
     from wakeline.client.operator.approvals import ApprovalView
+    from wakeline.client.operator.distress import DistressView
     from wakeline.client.operator.stats import Status
-    from wakeline.client.operator.tasks import DistressView
     from wakeline.client.views import HistoryItem, TaskView
     from wakeline.runtime.doctor import Finding
     from wakeline_contracts.blocker import Blocker

@@ -41,7 +41,7 @@ def resume(
     afresh: Annotated[bool, typer.Option("--afresh", help="Also end an ACP agent's conversation.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Wake an agent again, or all of them: lifts a pause, a hold or a slowing down.
+    """Lift an agent's pause, hold or slowing down. With no name, undo only a pause of every agent.
 
     Example: `wakeline resume @builder`
     """
@@ -50,10 +50,16 @@ def resume(
         if agent is None:
             raise UsageError("--afresh is for one agent; name it.")
         agents.forget_conversation(agent)
+    was_everyone_paused = agents.everyone_paused()
     still_paused = agents.resume(agent)
     if as_json:
         say_json({"resumed": agent or "*", "stillPaused": still_paused})
     elif still_paused:
         say(f"Every agent is paused, and {agent} with them; `wakeline resume` with no name lifts that.")
+    elif agent:
+        say(f"Resumed {agent}.")
     else:
-        say(f"Resumed {agent or 'every agent'}.")
+        say("Ended the pause of every agent." if was_everyone_paused else "No pause of every agent stood.")
+        held = [view.agent for view in agents.troubled() if view.standing in ("held", "spaced")]
+        if left := sorted({*agents.paused(), *held}):
+            say(f"Still paused or held: {', '.join(left)}. `wakeline resume {left[0]}` lifts that for one.")

@@ -38,8 +38,14 @@ def lost_race(store: Store, sent: dict[str, Any], refusal: Refused) -> NotFound 
         return None
     if "task" not in sent:
         return Settled(f"{refusal.detail} Your answer was not sent.")
-    task, block_id = tasks.get(store, sent["task"]["id"]), sent["task"]["expectedBlock"]
-    if task.block and block_id in task.block.message_ids:  # it was one of the caller's own conditions that failed
+    # If it is still open, one of the caller's own conditions failed.
+    return unless_open(store, sent["task"]["id"], sent["task"]["expectedBlock"])
+
+
+def unless_open(store: Store, task_id: str, block_id: str) -> NotFound | None:
+    """Return the error that says what became of a question, unless it is the task's open one."""
+    task = tasks.get(store, task_id)
+    if task.block and block_id in task.block.message_ids:
         return None
     return _not_open(store, task, block_id)
 

@@ -80,8 +80,9 @@ def free_short_id(store: Store, seed: str) -> str:
 def with_history(store: Store, task: Task, limit: int) -> TaskView:
     """Return the task with its brief and the latest of its history, `limit` entries in all."""
     latest = range(max(1, task.entries - limit + 1), task.entries)
-    entries = task_store.history(store, [(task.id, index) for index in (0, *latest)])
-    history = [as_history_item(entry) for entry in entries if entry]
+    indexes = [0, *latest]
+    entries = task_store.history(store, [(task.id, index) for index in indexes])
+    history = [as_history_item(index, entry) for index, entry in zip(indexes, entries, strict=True) if entry]
     (view,) = views(store, [task])
     return view.model_copy(update={"history": history, "omitted": task.entries - len(entries)})
 
@@ -105,6 +106,8 @@ def views(store: Store, tasks: Sequence[Task]) -> list[TaskView]:
             last_words=bool(task.block and task.block.is_last_words),
             spent=as_spending(task.spent),
             remote=as_remote(task.remote),
+            retry_of=task.retry_of,
+            retried_as=task.retried_as,
         )
         for task in tasks
     ]

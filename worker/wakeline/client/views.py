@@ -45,6 +45,7 @@ def as_spending(spent: records.Spent | None) -> Spending | None:
 
 
 class HistoryItem(Written):
+    index: int = Field(0, description="Its place in the history, from 0.")
     at: datetime
     kind: str
     state: TaskState
@@ -82,6 +83,8 @@ class TaskView(Written):
     last_words: bool = Field(False, description="Whether `blocker` is what its assignee said in place of a report.")
     spent: Spending | None = Field(None, description="An even share of each episode that worked on it.")
     remote: RemoteTaskView | None = None
+    retry_of: str | None = None
+    retried_as: str | None = Field(None, description="Its latest retry.")
     history: list[HistoryItem] = []
     omitted: int = Field(0, description="How many history entries after the first are left out.")
 
@@ -117,8 +120,9 @@ def as_receipt(message_id: str, stored: records.StoredReceipt) -> Receipt:
     )
 
 
-def as_history_item(entry: records.HistoryEntry) -> HistoryItem:
+def as_history_item(index: int, entry: records.HistoryEntry) -> HistoryItem:
     decoded = {
+        "index": index,
         "at": moment(entry.at),
         "extra": msgspec.json.decode(entry.extra),
         "task_extra": msgspec.json.decode(entry.task_extra),

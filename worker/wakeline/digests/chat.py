@@ -122,4 +122,4 @@ def console_link(ping: Ping, console_url: str | None) -> str | None:
         return f"{console}/task?{urlencode({'id': ping.task.id})}"
     if ping.origin == WORKER:
         return f"{console}/"
-    return None  # plain mail has no page
+    return f"{console}/#mail"

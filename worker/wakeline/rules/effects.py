@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from wakeline.rules import records
-from wakeline.rules.inputs import Entry
+from wakeline.rules.inputs import Control, Entry
 from wakeline.rules.outgoing import DISTRESS_KINDS, Outgoing
 from wakeline.rules.records import Distress, Episode, LetterKey, PingRef, StoredReceipt
 from wakeline.timestamps import StreamId, Timestamp
@@ -20,6 +20,7 @@ class IssuedReceipt(Struct, gc=False):
     message_id: str
     receipt: StoredReceipt
     reply: str | None  # the token under which the sender waits for it
+    is_replay: bool
 
 
 class NewPing(Struct, gc=False):
@@ -65,6 +66,8 @@ class Effects:
         self.removed_letters: set[LetterKey] = set()
         self.distress: dict[str, Distress | None] = {}  # in these dicts, None removes
         self.repeated_distress: Counter[str] = Counter()
+        self.failed_tasks: dict[str, Timestamp | None] = {}
+        self.mailbox: dict[str, bytes | None] = {}  # pings by id
 
         self.timers: dict[str, Timestamp | None] = {}  # by task
         self.spam_swept = False
@@ -100,9 +103,9 @@ class Effects:
         """Take an entry off intake."""
         self.consumed.append(entry)
 
-    def issue_receipt(self, message_id: str, receipt: StoredReceipt, reply: str | None) -> None:
+    def issue_receipt(self, message_id: str, receipt: StoredReceipt, control: Control) -> None:
         """Count a message's outcome, and hand it to a sender who waits."""
-        self.receipts.append(IssuedReceipt(message_id, receipt, reply))
+        self.receipts.append(IssuedReceipt(message_id, receipt, control.reply, control.replay is not None))
         self.senders.add(receipt.sender)
 
     # Wake queues
@@ -158,6 +161,19 @@ class Effects:
 
     def unlist_distress(self, letter_id: str) -> None:
         self.distress[letter_id] = None
+
+    def list_failure(self, task_id: str, at: Timestamp) -> None:
+        self.failed_tasks[task_id] = at
+
+    def unlist_failure(self, task_id: str) -> None:
+        self.failed_tasks[task_id] = None
+
+    def keep_in_mailbox(self, ping: PingRef) -> None:
+        """Copy one of this batch's pings to where it outlasts the operator's notification."""
+        self.mailbox[ping.id] = self.pings[ping.id].json
+
+    def take_from_mailbox(self, ping_id: str) -> None:
+        self.mailbox[ping_id] = None
 
     # Time
 

@@ -2,7 +2,7 @@
 
 from wakeline.rules.delivery import dead_letters, pings, receipts, replies
 from wakeline.rules.effects import Effects
-from wakeline.rules.inputs import RemoteNews, Settlement
+from wakeline.rules.inputs import EVERYONE, RemoteNews, Settlement
 from wakeline.rules.pacing import holds, limits
 from wakeline.rules.parse.envelope import parse
 from wakeline.rules.parse.message import Instruction, Invalid, Noise, Parsed, ParsedMessage, Valid
@@ -63,7 +63,7 @@ def _follow(state: State, effects: Effects, instruction: Instruction) -> None:
     match instruction.action:
         case "look":
             effects.look_again(instruction.agent, state.now)
-        case "resume":
+        case "resume" if instruction.agent != EVERYONE:  # that one has only to make an idle worker look
             limits.lift(state, effects, instruction.agent)
         case "probe":
             probe = pings.notice(state.at, "message", "Test wake from `wakeline doctor`; do nothing.", priority="high")
@@ -79,7 +79,7 @@ def _follow(state: State, effects: Effects, instruction: Instruction) -> None:
 def _issue_receipt(state: State, effects: Effects, parsed: ParsedMessage) -> StoredReceipt:
     """Return the receipt, for the steps that follow to fill in."""
     receipt = StoredReceipt(state.now, parsed.message.sender, "delivered")
-    effects.issue_receipt(parsed.message.id, receipt, parsed.submission.control.reply)
+    effects.issue_receipt(parsed.message.id, receipt, parsed.submission.control)
     return receipt
 
 

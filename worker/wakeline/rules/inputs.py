@@ -47,7 +47,7 @@ class Control(Struct, omit_defaults=True, frozen=True, gc=False):
 
 Action = Literal[
     "look",  # the agent's episode has ended, or has come back
-    "resume",  # lift the limits on the agent, or on EVERYONE
+    "resume",  # lift the limits on the agent
     "probe",  # wake the agent, to test its trigger
     "ask",  # for an approval, on behalf of the agent
     "settle",  # one of its approvals
@@ -125,7 +125,7 @@ RecordTable = Literal[
     "tasks", "history", "dependants", "deadlocks", "message_tasks", "receipts", "replies_owed", "said_before",
     "refusal_times", "open_refusals", "distress", "storm", "pacing", "approvals",
 ]  # fmt: skip
-FactTable = Literal["heard", "depths", "queued", "agents", "leased", "dead_letters", "oldest_spam", "pinged_agents"]
+FactTable = Literal["heard", "depths", "queued", "agents", "leased", "dead_letters", "oldest_spam"]
 TableName = RecordTable | FactTable
 
 Needs = dict[TableName, set[str]]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from wakeline.rules.delivery import replies
-from wakeline.rules.delivery.dead_letters import refusals_id
+from wakeline.rules.delivery.dead_letters import TASKLESS, refusals_id
 from wakeline.rules.delivery.receipts import latest_key
 from wakeline.rules.inputs import Needs, Snapshot
 from wakeline.rules.parse.message import Instruction, Invalid, Message, Parsed, Report
@@ -53,6 +53,8 @@ def _foresee_report(needs: Needs, message: Message, report: Report) -> None:
     elif report.state != "submitted":
         needs["message_tasks"].add(task_id)
     needs["open_refusals"].add(refusals_id(message.sender, task_id))
+    if report.blocker:
+        needs["open_refusals"].add(TASKLESS)
     if report.state in TERMINAL:
         needs["dependants"].add(task_id)
     elif report.blocker:

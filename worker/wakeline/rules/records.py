@@ -59,6 +59,7 @@ class Block(Record):
     reminder: PingRef | None = None
     deadlocks: list[str] = []  # the ids of the pings that reported a cycle through it
     is_last_words: bool = False  # its assignee did not report it
+    gist: str = ""  # a hash of all that it says
 
 
 class Question(Record):
@@ -101,6 +102,8 @@ class Task(Record):
     has_approvals: bool = False  # some of its assignee's approvals name it
     spent: Spent | None = None
     remote: RemoteIds | None = None
+    retry_of: str | None = None
+    retried_as: str | None = None  # the latest retry
 
 
 class HistoryEntry(Record):
@@ -142,6 +145,7 @@ class StoredReceipt(Record, omit_defaults=True):
     own_other_tasks: tuple[str, ...] = ()  # likewise, of this sender's
     mentioned_task: str | None = None  # by plain mail
     is_alarm: bool = False
+    mailbox_id: str | None = None  # if it is in the operator's mailbox
 
     def warn(self, sentence: str) -> None:
         self.warnings += (sentence,)
@@ -288,6 +292,7 @@ class Pacing(Record):
     budget_used: Spent | None = None  # on the last of those days, since any `resume`
     burst: int = 0  # the operator's episodes in quick succession
     burst_of_distress: int = 0  # those of them that had distress
+    day_forgiven: int = 0  # the part of `day_count` from before a `resume`, which the daily limit leaves out
 
 
 # The blocker is the one pydantic model among these structs, so the hooks handle nothing else.

@@ -194,7 +194,6 @@ class State:
         self.leased = Facts("leased", snapshot, missing, False)  # whether an agent has an episode
         self.dead_letters = Facts("dead_letters", snapshot, missing, True)  # whether one is still on the stream
         self.oldest_spam: Facts[list[LetterKey]] = Facts("oldest_spam", snapshot, missing, [])
-        self.pinged_agents: Facts[list[str]] = Facts("pinged_agents", snapshot, missing, [])
 
     def changes(self) -> dict[RecordTable, dict[str, bytes | None]]:
         """Return every changed record, by table and id."""

@@ -69,8 +69,8 @@ def times_sent(store: Store, letter_ids: Sequence[str]) -> list[int]:
     return [1 + int(count or 0) for count in repeats]
 
 
-def discard(store: Store, keys: Sequence[LetterKey]) -> None:
-    """Remove dead letters, with all that they put before the operator."""
+def discard(store: Store, keys: Sequence[LetterKey]) -> int:
+    """Remove dead letters, with all that they put before the operator. Returns how many were still there."""
     writes = Writes(store)
     operator = succession.operator(store)  # it may have been renamed since a ping was written
     for reply in store.call(*(("XRANGE", store.keys.distress, key.id, key.id) for key in keys)):
@@ -78,8 +78,11 @@ def discard(store: Store, keys: Sequence[LetterKey]) -> None:
             writes.call("XDEL", store.keys.wake(operator or found.ping.agent), found.ping.id)
             writes.call("XDEL", store.keys.distress, letter_id)
             writes.call("HDEL", store.keys.distress_repeats, letter_id)
+    names = [_index_name(key) for key in keys]
+    listed = store.call(("ZMSCORE", store.keys.faults, *names), ("ZMSCORE", store.keys.spam, *names))
     _remove(writes, keys)
     writes.apply()
+    return sum(score is not None for scores in listed for score in scores)
 
 
 def write(writes: Writes, decision: Decision) -> None:

@@ -13,6 +13,7 @@ Stream = Literal["prompt", "stdout", "stderr", "notice"]
 _MOST_BYTES = 128 * 1024 * 1024
 _PIECE_OVERHEAD = 24
 _PAGE = 500
+_PAGE_FROM_THE_END = 20
 
 
 class Piece(NamedTuple):
@@ -48,6 +49,20 @@ def append(
     shelf = "operator-" if is_operators else ""
     rows = [value for piece in pieces for value in (piece.stream, piece.text, piece.size)]
     store.call(store.scripts.command("log", episode_id, place, lifetime, room, shelf, *rows, runs_when_full=False))
+
+
+def read_end(store: Store, episode_id: str, size: int) -> list[Piece]:
+    """Return the fewest last pieces that come to `size` bytes."""
+    key, end = store.keys.log(episode_id), "+"
+    pieces: list[Piece] = []
+    while page := store.one("XREVRANGE", key, end, "-", "COUNT", _PAGE_FROM_THE_END):
+        for _, (stream, text) in page:
+            pieces.append(Piece(stream.decode(), text))
+            size -= len(text)
+            if size <= 0:
+                return pieces[::-1]
+        end = f"({page[-1][0].decode()}"
+    return pieces[::-1]
 
 
 def read(store: Store, episode_id: str, place: int = 0) -> list[Piece]:

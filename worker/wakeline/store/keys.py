@@ -32,6 +32,8 @@ class Keys:
         self.distress = prefix + "distress"
         self.waiting = prefix + "waiting"
         self.open = prefix + "open"
+        self.failed = prefix + "failed"
+        self.mailbox = prefix + "mailbox"
         self.timers = prefix + "timers"
         self.wake_by = prefix + "wake-by"
         self.settled_at = prefix + "settled-at"
@@ -102,12 +104,13 @@ class Keys:
     def fixed_types(self) -> dict[str, str]:
         """The type of each key whose name does not depend on data."""
         by_type = {
-            "stream": (self.intake, self.dead, self.distress),
+            "stream": (self.intake, self.dead, self.distress, self.mailbox),
             "zset": (
                 self.faults,
                 self.spam,
                 self.waiting,
                 self.open,
+                self.failed,
                 self.timers,
                 self.wake_by,
                 self.settled_at,

@@ -13,7 +13,7 @@ def pause(store: Store, who: str, length: Milliseconds, *, kill: bool) -> Timest
 
 
 def resume(store: Store, who: str) -> bool:
-    """End a pause, and have the worker lift the limits. Returns whether a pause of everyone still covers `who`."""
+    """End a pause, and have the worker lift one agent's limits. Returns whether a pause of all still covers it."""
     return bool(store.run("resume", who, intake.control_for("resume", who)))
 
 

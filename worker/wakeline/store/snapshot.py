@@ -119,8 +119,6 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
             return _each(commands, dead_letters.raw_distress)
         case "oldest_spam":
             return _each([("ZRANGE", keys.spam, 0, _MOST_SPAM - 1)], lambda names: [*map(dead_letters.as_key, names)])
-        case "pinged_agents":
-            return _each([("SMEMBERS", keys.agents)], lambda names: sorted(name.decode() for name in names))
         case _:
             return _all_at_once("HMGET", keys.table(table), *ids)
 

@@ -43,6 +43,8 @@ def write(writes: Writes, decision: Decision) -> None:
     hourly: defaultdict[str, int] = defaultdict(int)
     totals: defaultdict[str, int] = defaultdict(int)
     for issued in effects.receipts:
+        if issued.is_replay and issued.receipt.outcome == "dead-lettered":  # it is the same letter, counted before
+            continue
         hourly[_OUTCOMES[issued.receipt.outcome]] += 1
         if issued.receipt.reason:
             totals[f"reason:{issued.receipt.reason}"] += 1

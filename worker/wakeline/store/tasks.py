@@ -46,6 +46,18 @@ def waiting_ids(store: Store, offset: int, count: int) -> list[str]:
     return [name.decode() for name in store.one("ZRANGE", store.keys.waiting, offset, offset + count - 1)]
 
 
+def listed_failures(store: Store, offset: int, count: int) -> tuple[list[str], int]:
+    """Return a page of the failed tasks that nobody has retried or dismissed, newest first, and how many there are."""
+    key = store.keys.failed
+    names, total = store.call(("ZRANGE", key, offset, offset + count - 1, "REV"), ("ZCARD", key))
+    return [name.decode() for name in names], total
+
+
+def unlist_failure(store: Store, task_id: str) -> bool:
+    """Return whether it was listed."""
+    return bool(store.one("ZREM", store.keys.failed, task_id))
+
+
 def open_ids(store: Store, agent: str, count: int) -> list[str]:
     return workloads(store, [agent], count)[0].first_ids
 
@@ -74,9 +86,9 @@ def assignees(store: Store) -> Iterator[str]:
             start = f"[{agents[-1]}!"
 
 
-def deadlocks(store: Store, count: int) -> list[list[str]]:
+def deadlocks(store: Store) -> list[list[str]]:
     found = sorted(pairs(store.one("HGETALL", store.keys.table("deadlocks"))).items())
-    return [msgspec.json.decode(raw, type=list[str]) for _, raw in found[:count]]
+    return [msgspec.json.decode(raw, type=list[str]) for _, raw in found]
 
 
 def write(writes: Writes, decision: Decision) -> None:
@@ -98,6 +110,7 @@ def write(writes: Writes, decision: Decision) -> None:
             by_assignee[f"{holder} {change.id}"] = 0
     writes.scores(keys.waiting, waiting)
     writes.scores(keys.open, by_assignee)
+    writes.scores(keys.failed, effects.failed_tasks)
     writes.scores(keys.timers, {TIMER_PREFIX + task_id: due for task_id, due in effects.timers.items()})
 
 

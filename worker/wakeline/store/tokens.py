@@ -21,15 +21,18 @@ class Grant(NamedTuple):
     created_at: int
     label: str
     expires_at: Timestamp | None = None
+    made_from: str | None = None  # for a sign-in to the console: the id of the token that was given
 
     def has_expired(self, now: Timestamp) -> bool:
         return self.expires_at is not None and self.expires_at <= now
 
 
-def create(store: Store, agent: str, label: str = "", lifetime: Milliseconds | None = None) -> tuple[str, Grant]:
+def create(
+    store: Store, agent: str, label: str = "", lifetime: Milliseconds | None = None, made_from: str | None = None
+) -> tuple[str, Grant]:
     token = f"wkl_{token_urlsafe(32)}"
     now = meta.now(store)
-    grant = Grant(_hash(token)[:_ID_CHARS], agent, now, label, None if lifetime is None else now + lifetime)
+    grant = Grant(_hash(token)[:_ID_CHARS], agent, now, label, None if lifetime is None else now + lifetime, made_from)
     writes = Writes(store)
     if lifetime:  # each one that will expire clears away those that have
         expired = [digest for digest, other in _by_hash(store).items() if other.has_expired(now)]
@@ -54,7 +57,8 @@ def grants(store: Store) -> list[Grant]:
 
 
 def revoke(store: Store, ids: list[str]) -> None:
-    if hashes := [digest for digest, grant in _by_hash(store).items() if grant.id in ids]:
+    """The sign-ins that were made from them end too."""
+    if hashes := [digest for digest, grant in _by_hash(store).items() if grant.id in ids or grant.made_from in ids]:
         store.one("HDEL", store.keys.tokens, *hashes)
 
 

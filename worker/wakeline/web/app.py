@@ -9,6 +9,7 @@ from importlib.metadata import version
 import uvicorn
 from fastapi import FastAPI
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from starlette.routing import Route
 
 from wakeline.client.aio import AsyncClient
 from wakeline.client.swarm import Swarm
@@ -17,11 +18,11 @@ from wakeline.web import problems
 from wakeline.web.api import a2a, monitoring
 from wakeline.web.api import routes as api
 from wakeline.web.caller import client_of
-from wakeline.web.console import actions as console_actions
-from wakeline.web.console import routes as console
-from wakeline.web.console import sign_in
+from wakeline.web.console import agents, dead_letters, needs_you, sign_in, tasks
+from wakeline.web.console.actions import QueuedActions
 from wakeline.web.guard import Guard
 from wakeline.web.origin import OriginCheck
+from wakeline.web.prefix import StripPrefix
 
 
 def create_app(swarm: Swarm) -> FastAPI:
@@ -39,12 +40,16 @@ def create_app(swarm: Swarm) -> FastAPI:
 
     # The interactive docs pages load scripts from a CDN.
     app = FastAPI(title="Wakeline", version=version("wakeline"), lifespan=lifespan, docs_url=None, redoc_url=None)
-    for module in (api, a2a, monitoring, sign_in, console, console_actions):
-        app.include_router(module.router)
+    routers = [module.router for module in (api, a2a, monitoring, sign_in, needs_you, tasks, dead_letters, agents)]
+    for router in routers:
+        app.include_router(router)
+    app.state.queued_actions = QueuedActions()
     app.router.add_route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"])  # type: ignore[arg-type]
     problems.install(app)
     app.add_middleware(Guard, swarm=swarm)
     app.add_middleware(OriginCheck, swarm=swarm)
+    own_paths = {route.path for router in routers for route in router.routes if isinstance(route, Route)}
+    app.add_middleware(StripPrefix, swarm=swarm, own_paths=own_paths)
     return app
 
 

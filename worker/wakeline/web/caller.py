@@ -1,4 +1,4 @@
-"""The clients that a route works through. The guard has put what they need on the request."""
+"""Who is calling, and the clients that a route works through. The guard has put what they need on the request."""
 
 from starlette.requests import HTTPConnection
 
@@ -6,6 +6,16 @@ from wakeline import defaults
 from wakeline.client.aio import AsyncClient
 from wakeline.client.operator import Operator
 from wakeline.client.swarm import Swarm
+
+_FOR_AGENTS = ("/v1/", "/mcp", "/openapi.json", "/metrics", "/healthz", "/readyz")  # prefixes
+
+
+def is_console(request: HTTPConnection) -> bool:
+    return not request.scope["path"].startswith(_FOR_AGENTS)
+
+
+def wants_a_page(request: HTTPConnection) -> bool:
+    return is_console(request) and "text/html" in request.headers.get("accept", "")
 
 
 def client_of(request: HTTPConnection, wait: float = defaults.RECEIPT_WAIT) -> AsyncClient:

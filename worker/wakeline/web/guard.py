@@ -3,34 +3,37 @@
 import asyncio
 import math
 from typing import NamedTuple
-from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wakeline.client.aio import in_thread
 from wakeline.client.operator import Operator
 from wakeline.client.swarm import Swarm
 from wakeline.errors import WakelineError
-from wakeline.web.caller import cookie_name
-from wakeline.web.problems import problem, problem_for
+from wakeline.web.caller import cookie_name, is_console
+from wakeline.web.problems import ProblemResponse, problem, problem_for
 from wakeline.web.rate import RateLimiter
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
 A2A_PATH = "/v1/a2a"
 _OPEN = ("/healthz", "/readyz", "/login")
-_FOR_AGENTS = ("/v1/", "/mcp", "/openapi.json", "/metrics")  # prefixes; all else is the console
 _LARGEST_BODIES = {
     "/healthz": 0,
     "/readyz": 0,
     "/login": 4_096,
     "/mcp": 2 * MAX_ENVELOPE_BYTES,  # it wraps the envelope
-    "/dead/replay": 4 * MAX_ENVELOPE_BYTES,  # a form percent-encodes it
     A2A_PATH: 8 * MAX_ENVELOPE_BYTES,  # a task carries its whole history
 }
+_LARGEST_FORM = 4 * MAX_ENVELOPE_BYTES  # a form percent-encodes its text
 _A2A_PATIENCE = 3.0  # few senders retry a push, so it is slowed down before it is refused
+_ASK_FOR_TOKEN = "Send `Authorization: Bearer TOKEN`, with a token from `wakeline token create AGENT`."
+
+
+class _Offer(NamedTuple):
+    token: str
+    is_cookie: bool
 
 
 class _Caller(NamedTuple):
@@ -53,16 +56,16 @@ class Guard:
             return
         request, path = Request(scope), scope["path"]
         request.state.operator = self._operator
-        largest = _LARGEST_BODIES.get(path, MAX_ENVELOPE_BYTES)
+        largest = _LARGEST_BODIES.get(path, _LARGEST_FORM if is_console(request) else MAX_ENVELOPE_BYTES)
         refusal = None
         if path not in _OPEN:
             refusal = await self._admit(request, path)
         if refusal is None and int(request.headers.get("content-length", 0)) > largest:
             refusal = problem(413, "too-large", _too_large(largest))
-        respond = refusal or self._app
+        respond = await in_thread(refusal.as_wanted_by, request) if refusal else self._app
         await respond(scope, _limited(receive, largest), send)
 
-    async def _admit(self, request: Request, path: str) -> Response | None:
+    async def _admit(self, request: Request, path: str) -> ProblemResponse | None:
         """Note on the request who is calling. Returns the refusal, if it may not pass."""
         caller = None
         if offered := _offered_tokens(request, path):
@@ -71,20 +74,20 @@ class Guard:
             except WakelineError as error:  # the application's own handlers do not reach this far out
                 return problem_for(error)
         if caller is None:
-            return _ask_for_token(request, path)
-        if not (path.startswith(_FOR_AGENTS) or caller.is_operator):
+            return problem(401, "unauthorized", _ASK_FOR_TOKEN, {"WWW-Authenticate": "Bearer"})
+        if is_console(request) and not caller.is_operator:
             return problem(403, "forbidden", "The console needs the operator's token.")
         request.state.token = caller.token
         request.state.agent = caller.agent
         return await self._keep_to_rate(caller, path)
 
-    def _identify(self, offered: list[str]) -> _Caller | None:
-        for token in offered:
-            if found := self._operator.tokens.find(token):
+    def _identify(self, offered: list[_Offer]) -> _Caller | None:
+        for token, is_cookie in offered:
+            if found := self._operator.tokens.find(token, is_sign_in=is_cookie):
                 return _Caller(token, found.id, found.agent, self._operator.swarm.is_operator(found.agent))
         return None
 
-    async def _keep_to_rate(self, caller: _Caller, path: str) -> Response | None:
+    async def _keep_to_rate(self, caller: _Caller, path: str) -> ProblemResponse | None:
         patience = _A2A_PATIENCE if path == A2A_PATH else 0
         delay = self._limiter.reserve(caller.token_id, patience)
         if delay > patience:
@@ -95,24 +98,18 @@ class Guard:
         return None
 
 
-def _offered_tokens(request: Request, path: str) -> list[str]:
-    offered = []
+def _offered_tokens(request: Request, path: str) -> list[_Offer]:
+    tokens = []
     if path == A2A_PATH:
-        offered += [request.headers.get(name) for name in ("x-a2a-notification-token", "a2a-notification-token")]
+        tokens += [request.headers.get(name) for name in ("x-a2a-notification-token", "a2a-notification-token")]
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        offered.append(bearer.strip())
-    if not path.startswith(_FOR_AGENTS):  # a browser sends the cookie unasked, and only the console checks its forms
-        offered.append(request.cookies.get(cookie_name(request)))
-    return [token for token in offered if token]
-
-
-def _ask_for_token(request: Request, path: str) -> Response:
-    is_browsing = request.method == "GET" and "text/html" in request.headers.get("accept", "")
-    if is_browsing and not path.startswith(_FOR_AGENTS):
-        return RedirectResponse("/login?" + urlencode({"next": f"{path}?{request.url.query}"}), 303)
-    detail = "Send `Authorization: Bearer TOKEN`, with a token from `wakeline token create AGENT`."
-    return problem(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
+        tokens.append(bearer.strip())
+    offered = [_Offer(token, is_cookie=False) for token in tokens if token]
+    # A browser sends the cookie unasked, and only the console checks its forms.
+    if is_console(request) and (cookie := request.cookies.get(cookie_name(request))):
+        offered.append(_Offer(cookie, is_cookie=True))
+    return offered
 
 
 def _limited(receive: Receive, largest: int) -> Receive:

@@ -1,7 +1,8 @@
-"""Every error as JSON with a `reason` and a `detail`."""
+"""Every error as JSON with a `reason` and a `detail`, or for a browser, as a page."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -11,6 +12,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from wakeline.errors import NotFound, Refused, UsageError, WakelineError
+from wakeline.web.caller import wants_a_page
+from wakeline.web.console import trouble
 from wakeline_contracts.receipt import Reason
 
 _STATUS: dict[Reason | None, int] = {
@@ -34,13 +37,22 @@ class Problem(BaseModel):
     detail: str
 
 
-def problem(status: int, reason: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    return JSONResponse({"reason": reason, "detail": detail}, status, headers)
+class ProblemResponse(JSONResponse):
+    def __init__(self, status: int, problem: dict[str, Any], headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(problem, status, headers)
+        self.detail: str = problem["detail"]
+
+    def as_wanted_by(self, request: Request) -> Response:
+        return trouble.show(request, self.status_code, self.detail) if wants_a_page(request) else self
 
 
-def problem_for(error: Exception) -> Response:
+def problem(status: int, reason: str, detail: str, headers: Mapping[str, str] | None = None) -> ProblemResponse:
+    return ProblemResponse(status, {"reason": reason, "detail": detail}, headers)
+
+
+def problem_for(error: Exception) -> ProblemResponse:
     if isinstance(error, Refused):
-        return JSONResponse(error.receipt.model_dump(mode="json"), _STATUS.get(error.reason, 422))
+        return ProblemResponse(_STATUS.get(error.reason, 422), error.receipt.model_dump(mode="json"))
     if isinstance(error, NotFound):
         return problem(404, "not-found", str(error))
     if isinstance(error, UsageError):
@@ -51,13 +63,15 @@ def problem_for(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         reason = "too-large" if error.status_code == 413 else HTTPStatus(error.status_code).phrase.lower()
         return problem(error.status_code, reason.replace(" ", "-"), error.detail, error.headers)
+    if not isinstance(error, WakelineError):
+        return problem(500, "internal-error", "Wakeline met a bug. The server's log has the traceback.")
     # Where Redis lives is not an untrusted caller's business.
     return problem(503, "unavailable", "Redis is unreachable or full; try again shortly.", {"Retry-After": "2"})
 
 
 def install(app: FastAPI) -> None:
-    async def handle(_: Request, error: Exception) -> Response:
-        return problem_for(error)
+    def handle(request: Request, error: Exception) -> Response:
+        return problem_for(error).as_wanted_by(request)
 
-    for kind in (WakelineError, RequestValidationError, HTTPException):
+    for kind in (WakelineError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, handle)

@@ -29,6 +29,7 @@ _AGENTS_AT_ONCE = 200
 
 
 class EpisodeView(Written):
+    id: str = Field("", description="It names the episode's log.")
     started_at: datetime
     ended_at: datetime | None
     attempt: int
@@ -49,6 +50,7 @@ class AgentView(Written):
     waking_since: datetime | None
     episodes_today: int
     error: str
+    is_paused: bool = Field(False, description="Also while an episode still runs, and under a pause of everyone.")
     episodes: list[EpisodeView] = []
     spent: Spending | None = None
     spent_today: Spending | None = Field(None, description="Since midnight, UTC.")
@@ -80,18 +82,26 @@ class Agents:
         """Whether it is the operator or a listed agent; with none listed, whether it has been pinged or heard from."""
         return known_agents.is_known(self._swarm, agent)
 
+    def names(self) -> Sequence[str]:
+        """Return the operator, the listed agents, and all that have been pinged or have an open task, in order."""
+        swarm = self._swarm
+        seen = {*agent_store.pinged(swarm.store), *task_store.assignees(swarm.store)}
+        return sorted({swarm.operator, *swarm.policy.roster.agents, *seen})
+
     @checked
-    def list(self, page: PositiveInt = 1, size: PositiveInt = 50, *, episodes: int = 5) -> AgentPage:
-        """Explain the operator, the listed agents, and all that were ever pinged or have an open task, by name.
+    def list(
+        self, page: PositiveInt = 1, size: PositiveInt = 50, *, episodes: int = 5, only_hindered: bool = False
+    ) -> AgentPage:
+        """Explain each agent that `names` returns.
 
         Args:
             page: Which page, from 1.
             size: The most agents on a page.
             episodes: How many of each one's latest episodes to return.
+            only_hindered: Only those that are `troubled` or `paused`.
         """
         swarm = self._swarm
-        seen = {*agent_store.pinged(swarm.store), *task_store.assignees(swarm.store)}
-        addresses = sorted({swarm.operator, *swarm.policy.roster.agents, *seen})
+        addresses = sorted({*agent_store.troubled(swarm.store), *self.paused()}) if only_hindered else self.names()
         shown = addresses[(page - 1) * size : page * size]
         listed = []
         for start in range(0, len(shown), _AGENTS_AT_ONCE):
@@ -107,7 +117,7 @@ class Agents:
 
     def inbox(self, agent: str) -> Digest:
         """Return an agent's pending pings, as it would read them. Nothing is acknowledged."""
-        return select.collect(self._swarm.store, self._swarm.address(agent))
+        return select.collect(self._swarm.store, known_agents.present_or_former(self._swarm, agent))
 
     @checked
     def pause(
@@ -130,7 +140,7 @@ class Agents:
         return moment(until) if seconds else None
 
     def resume(self, agent: str | None = None) -> bool:
-        """Lift a pause, a hold or spacing, from one agent or by default from all.
+        """Lift an agent's pause, hold or spacing. With no agent, undo only a pause of everyone.
 
         Returns:
             Whether the agent stays paused, because everyone is.
@@ -148,8 +158,12 @@ class Agents:
         """Whether a pause of every agent stands."""
         return EVERYONE in pauses.paused(self._swarm.store)
 
+    def paused(self) -> Sequence[str]:
+        """Return the agents that are under a pause of their own."""
+        return [agent for agent in pauses.paused(self._swarm.store) if agent != EVERYONE]
+
     def _address_or_everyone(self, agent: str | None) -> str:
-        return EVERYONE if agent is None else self._swarm.address(agent)
+        return EVERYONE if agent is None else known_agents.present_or_former(self._swarm, agent)
 
 
 def agent_views(swarm: Swarm, addresses: Sequence[str], episodes: int) -> list[AgentView]:
@@ -165,6 +179,9 @@ def agent_views(swarm: Swarm, addresses: Sequence[str], episodes: int) -> list[A
         why = found.why
         if found.standing == "due" and not worker_alive:
             why = "A waking ping is pending, but no worker is running; start `wakeline up`."
+        is_paused = now < facts.paused_until
+        if is_paused and found.standing == "running":
+            why += " It is paused, so no other will start."
         if awaited := [each.request.id for each in asked.get(facts.agent, ()) if each.verdict is None]:
             waits = f"It waits for approval {', '.join(awaited)}; see `wakeline blocked`."
             why = waits if found.standing == "quiet" else f"{why} {waits}"
@@ -177,6 +194,7 @@ def agent_views(swarm: Swarm, addresses: Sequence[str], episodes: int) -> list[A
             waking_since=moment_or_none(facts.waking_since),
             episodes_today=episodes_today(pacing, now),
             error=pacing.error,
+            is_paused=is_paused,
             episodes=[episode_view(episode) for episode in recent],
             spent=as_spending(pacing.spent),
             spent_today=by_day.get(moment(now).date()),

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveInt
 
 from wakeline import defaults
 from wakeline.client.arguments import checked
+from wakeline.client.operator.distress import DistressPage, distress_page
 from wakeline.client.operator.replay import Changes, Replayed, send_again
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import as_text
@@ -52,6 +53,7 @@ class LetterPage(Written):
     total: int
     groups: list[LetterGroup]
     letters: list[Letter]
+    newest_id: str | None = Field(None, description="Give it as `up_to`, to select no letter that came later.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,10 +95,17 @@ class DeadLetters:
             size: The most letters on a page. Each has only the start of its envelope.
         """
         keys = self.select(sender=sender, reason=reason, since=since)
-        in_order = sorted(keys, key=lambda key: (key.reason not in SPAM, id_parts(key.id)), reverse=True)
-        ids = [key.id for key in in_order[(page - 1) * size : page * size]]
+        faults = _newest_first([key.id for key in keys if key.reason not in SPAM])
+        spam = _newest_first([key.id for key in keys if key.reason in SPAM])
+        ids = (faults + spam)[(page - 1) * size : page * size]
+        newest_id = max(faults[:1] + spam[:1], key=id_parts, default=None)
         letters = [_view(letter) for letter in dead.letters(self._swarm.store, ids, _PREVIEW_BYTES)]
-        return LetterPage(total=len(keys), groups=_groups(keys), letters=letters)
+        return LetterPage(total=len(keys), groups=_groups(keys), letters=letters, newest_id=newest_id)
+
+    @checked
+    def distress(self, page: PositiveInt = 1, size: PositiveInt = 20) -> DistressPage:
+        """Return the refused distress that nobody has answered, mended or discarded, oldest first."""
+        return distress_page(self._swarm.store, page, size)
 
     def show(self, letter_id: str) -> Letter:
         """Return one letter, with up to 1 MiB of its envelope as text. Raises NotFound if it is gone."""
@@ -113,13 +122,23 @@ class DeadLetters:
 
     @checked
     def select(
-        self, *, sender: str | None = None, reason: str | None = None, since: datetime | None = None
+        self,
+        *,
+        sender: str | None = None,
+        reason: str | None = None,
+        since: datetime | None = None,
+        up_to: str | None = None,
     ) -> Sequence[LetterKey]:
-        """Return the key of every letter that the filters admit; with none, of every letter."""
+        """Return the key of every letter that the filters admit, and that is no later than the id `up_to`."""
         wanted = self._filter(sender, reason)
         start = ms(since.timestamp()) if since else 0
         keys = dead.indexed(self._swarm.store, start, spam=not wanted.reason or wanted.reason in SPAM)
-        return [key for key in keys if wanted.admits(key)]
+        admitted = [key for key in keys if wanted.admits(key)]
+        if up_to is None:
+            return admitted
+        check_entry_ids([up_to])
+        last = id_parts(up_to)
+        return [key for key in admitted if id_parts(key.id) <= last]
 
     @checked
     def find(self, ids: Sequence[str]) -> Sequence[LetterKey]:
@@ -176,11 +195,10 @@ class DeadLetters:
             yield from batch
 
     @checked
-    def discard(self, keys: Sequence[LetterKey]) -> None:
-        """Delete letters for good. Refused distress among them leaves the operator's queue too."""
-        for start in range(0, len(keys), _DISCARDED_AT_ONCE):
-            batch = keys[start : start + _DISCARDED_AT_ONCE]
-            dead.discard(self._swarm.store, batch)
+    def discard(self, keys: Sequence[LetterKey]) -> int:
+        """Delete letters for good, and return how many were still there. Distress leaves the operator's queue too."""
+        batches = (keys[start : start + _DISCARDED_AT_ONCE] for start in range(0, len(keys), _DISCARDED_AT_ONCE))
+        return sum(dead.discard(self._swarm.store, batch) for batch in batches)
 
     def _filter(self, sender: str | None, reason: str | None) -> _Filter:
         if reason:
@@ -204,6 +222,11 @@ class DeadLetters:
                 after = letter.id
                 if wanted.admits(letter):
                     yield _view(letter)
+
+
+def _newest_first(ids: list[str]) -> list[str]:
+    # Their times have one length, so this is the order of `id_parts`, at a fraction of the cost.
+    return sorted(ids, key=lambda letter_id: (letter_id[:13], len(letter_id), letter_id), reverse=True)
 
 
 def _groups(keys: Sequence[LetterKey]) -> list[LetterGroup]:

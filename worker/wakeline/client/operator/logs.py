@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from itertools import groupby
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from wakeline.client import known_agents
 from wakeline.client.arguments import checked
@@ -43,8 +43,10 @@ class Logs:
         self._swarm = swarm
 
     @checked
-    def read(self, agent: str, back: NonNegativeInt = 0) -> EpisodeLog:
+    def read(self, agent: str, back: NonNegativeInt = 0, *, tail: PositiveInt | None = None) -> EpisodeLog:
         """Return the log of the running or the latest episode, or of the one that many `back`.
+
+        With `tail`, return only about that many bytes from its end.
 
         Raises:
             NotFound: The agent has not had so many episodes.
@@ -55,7 +57,9 @@ class Logs:
             raise NotFound(f"{agent} has had no episode; `wakeline explain {agent}` says why.")
         if back >= len(episodes):
             raise NotFound(f"The oldest episode on record for {agent} is {len(episodes) - 1} back.")
-        return _view(agent, episodes[back], episode_logs.read(self._swarm.store, episodes[back].id))
+        store, episode = self._swarm.store, episodes[back]
+        pieces = episode_logs.read_end(store, episode.id, tail) if tail else episode_logs.read(store, episode.id)
+        return _view(agent, episode, pieces)
 
     @checked
     def of_episode(self, episode_id: str) -> list[Passage]:

@@ -21,6 +21,7 @@ from wakeline_contracts.receipt import Outcome, Reason
 from wakeline_contracts.states import STATES
 
 _WORKER_SILENCE_MS = 15_000
+_BEHIND_SECONDS = 1
 _DEEPEST_SHOWN = 10
 _COUNTED_ENDINGS = [ending for ending in get_args(Ending) if ending != "empty"] + [stats.LAPSED]
 
@@ -47,6 +48,15 @@ class Status(Written):
     paused: list[str]
     troubled: list[str]
     approvals: int = 0
+
+
+class Pulse(Written):
+    now: datetime
+    worker_alive: bool
+    worker_keeps_up: bool = Field(description="It is alive, and nothing has been in intake for a second.")
+    backlog: int
+    backlog_seconds: float = Field(description="How long the oldest entry has been in intake.")
+    tasks: int = Field(description="How many are kept, in any state.")
 
 
 class HourCounts(Written):
@@ -124,6 +134,19 @@ class Stats:
     def worker_alive(self) -> bool:
         """Whether a worker was seen in the last 15 s. Unlike `status`, it costs the same for any number of agents."""
         return worker_is_alive(stats.totals(self._swarm.store))
+
+    def pulse(self) -> Pulse:
+        """Say whether the worker keeps up, as cheaply as `worker_alive`."""
+        totals = stats.totals(self._swarm.store)
+        is_alive, backlog_seconds = worker_is_alive(totals), _seconds_since(totals.oldest_in_backlog, totals.now)
+        return Pulse(
+            now=moment(totals.now),
+            worker_alive=is_alive,
+            worker_keeps_up=is_alive and backlog_seconds < _BEHIND_SECONDS,
+            backlog=totals.backlog,
+            backlog_seconds=backlog_seconds,
+            tasks=sum(_nonzero(totals.counts, "state").values()),
+        )
 
     def hourly(self) -> list[HourCounts]:
         """Return the messages and episodes of each of the last 24 hours, oldest first."""

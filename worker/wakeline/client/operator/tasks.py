@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import islice
 
 from pydantic import Field, PositiveInt
 
@@ -12,12 +11,14 @@ from wakeline.client.arguments import checked
 from wakeline.client.envelopes import read_task_id
 from wakeline.client.operator.agents import AgentView, agent_views
 from wakeline.client.operator.approvals import ApprovalView, open_approvals
+from wakeline.client.operator.distress import DistressView, distress_page
 from wakeline.client.swarm import Swarm
 from wakeline.client.task_filter import TaskFilter, matching_ids, states_named
-from wakeline.client.views import TaskView
-from wakeline.rules.records import Distress, Task
+from wakeline.client.views import HistoryItem, TaskView, as_history_item
+from wakeline.errors import NotFound
+from wakeline.rules.records import Task
 from wakeline.rules.tasks import blocks
-from wakeline.store import dead_letters, meta, stats, task_search
+from wakeline.store import meta, stats, task_search
 from wakeline.store import tasks as task_store
 from wakeline.text import cite
 from wakeline.timestamps import Timestamp, moment, ms
@@ -41,19 +42,6 @@ class TaskExplanation(Written):
     waits_for: list[str] = Field(description="The agents whose turn it is. Tasks are in `task.waitingOn`.")
     why: str
     assignee: AgentView
-
-
-class DistressView(Written):
-    """A block or a failure that was refused, and so never became a task's state."""
-
-    dead_letter_id: str
-    at: datetime
-    sender: str = Field(alias="from")
-    task_id: str | None
-    reason: str
-    detail: str
-    text: str
-    times: int = Field(description="How often it has been sent.")
 
 
 class Blocked(Written):
@@ -102,13 +90,11 @@ class Tasks:
         totals = stats.totals(store)
         listed = task_store.find(store, task_store.waiting_ids(store, start, size))
         waiting = [task for task in listed if task and task.block]  # one may have moved on between the two reads
-        distress = dict(islice(tasks.refused_distress(store, expected=end), start, end))
-        times = dead_letters.times_sent(store, list(distress))
         approvals = open_approvals(self._swarm)
         return Blocked(
             now=moment(totals.now),
             tasks=tasks.views(store, waiting),
-            distress=list(map(_distress_view, distress, distress.values(), times)),
+            distress=distress_page(store, page, size).distress,
             total_tasks=totals.waiting,
             total_distress=totals.distress,
             approvals=approvals[start:end],
@@ -146,13 +132,21 @@ class Tasks:
             raise prefixes.ambiguous(prefix, [repr(task_id) for task_id in ids])
         return ids[0]
 
-    def deadlocks(self, limit: int = 50) -> list[Deadlock]:
-        """Return up to `limit` cycles of tasks that wait on each other."""
-        return [Deadlock(task_ids=cycle) for cycle in task_store.deadlocks(self._swarm.store, limit)]
+    def entry(self, task_id: str | int, index: int) -> HistoryItem:
+        """Return one entry of a task's history, counting from 0. Raises NotFound."""
+        task = tasks.get(self._swarm.store, task_id)
+        if entry := tasks.history_reader(self._swarm.store, task)(index):
+            return as_history_item(index, entry)
+        raise NotFound(f"The history of task {cite(task.id)} has no entry {index}.")
+
+    def deadlocks(self, limit: int = 50, *, through: str | None = None) -> list[Deadlock]:
+        """Return up to `limit` cycles of tasks that wait on each other: all, or those `through` one task."""
+        cycles = [cycle for cycle in task_store.deadlocks(self._swarm.store) if through is None or through in cycle]
+        return [Deadlock(task_ids=cycle) for cycle in cycles[:limit]]
 
     def open_ids(self, agent: str, limit: int = 50) -> list[str]:
         """Return the ids of up to `limit` of an agent's open tasks. Raises NotFound if there is no such agent."""
-        return task_store.open_ids(self._swarm.store, self._swarm.address(agent), limit)
+        return task_store.open_ids(self._swarm.store, known_agents.present_or_former(self._swarm, agent), limit)
 
     def wait_graph(self, task_id: str | int, limit: int = 24) -> WaitGraph:
         """Return the tasks that a task waits on and those that wait on it, directly or not.
@@ -271,16 +265,3 @@ def _node(task_id: str, task: Task | None, levels: dict[str, int]) -> WaitNode:
         return WaitNode(id=task_id, state=None, assignee=None, level=levels[task_id], waits_on=[])
     waits_on = [other for other in _awaited(task) if other in levels]
     return WaitNode(id=task_id, state=task.state, assignee=task.assignee, level=levels[task_id], waits_on=waits_on)
-
-
-def _distress_view(letter_id: str, distress: Distress, times: int) -> DistressView:
-    return DistressView(
-        dead_letter_id=letter_id,
-        at=moment(distress.at),
-        sender=distress.sender,
-        task_id=distress.task_id,
-        reason=distress.reason,
-        detail=distress.detail,
-        text=distress.text,
-        times=times,
-    )

@@ -14,6 +14,8 @@ from wakeline.timestamps import moment, ms
 from wakeline_contracts.base import Written
 
 SIGN_IN_LINK_SECONDS = 600
+SIGN_IN_SECONDS = 30 * 86_400
+_LINK_LABEL = "sign-in link"
 
 
 class TokenView(Written):
@@ -49,17 +51,31 @@ class Tokens:
 
     def sign_in_link(self, console_url: str) -> str:
         """Return a link that opens the console as the operator. It expires in 10 minutes, since it ends up in logs."""
-        new = self.create(self._swarm.operator, "sign-in link", seconds=SIGN_IN_LINK_SECONDS)
+        new = self.create(self._swarm.operator, _LINK_LABEL, seconds=SIGN_IN_LINK_SECONDS)
         return f"{console_url.rstrip('/')}/login?token={new.token}"
+
+    def sign_in(self, token: str) -> NewToken | None:
+        """Trade one of the operator's tokens for a sign-in, which opens only the console. None for any other token.
+
+        It lasts 30 days, or until it or that token is revoked. Only a link's may outlast the token's own expiry.
+        """
+        given = self.find(token)
+        if not (given and self._swarm.is_operator(given.agent)):
+            return None
+        seconds: float = SIGN_IN_SECONDS
+        if given.expires_at and given.label != _LINK_LABEL:
+            seconds = min(seconds, (given.expires_at - self._swarm.now).total_seconds())
+        secret, grant = tokens.create(self._swarm.store, given.agent, "console", ms(seconds), made_from=given.id)
+        return NewToken(token=secret, **dict(_view(grant)))
 
     def list(self) -> Sequence[TokenView]:
         """Return every token, by agent and then by age."""
         return [_view(grant) for grant in tokens.grants(self._swarm.store)]
 
-    def find(self, token: str) -> TokenView | None:
-        """Return what a secret stands for; None if it is unknown or revoked."""
+    def find(self, token: str, *, is_sign_in: bool = False) -> TokenView | None:
+        """Return what a secret stands for; None if it is unknown or revoked, or is not of the kind asked for."""
         grant = tokens.find(self._swarm.store, token)
-        return _view(grant) if grant else None
+        return _view(grant) if grant and (grant.made_from is not None) == is_sign_in else None
 
     def revoke(self, which: str) -> Sequence[str]:
         """Revoke one token by its id, or all of an agent's by its name. It takes effect at once.

@@ -4,7 +4,7 @@ from wakeline.rules.delivery import alerts, pings, repetition
 from wakeline.rules.effects import DeadLetter, Effects
 from wakeline.rules.inputs import Replay
 from wakeline.rules.outgoing import Outgoing
-from wakeline.rules.parse.message import ParsedMessage
+from wakeline.rules.parse.message import Message, ParsedMessage
 from wakeline.rules.records import (
     NO_EXTRA,
     Distress,
@@ -20,9 +20,14 @@ from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import WHOLE_LIST, State
 from wakeline.text import cite, clip
 from wakeline.timestamps import entry_time, ms
+from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.receipt import SPAM
 
+TASKLESS = ""
+"""The id of the open refusals that hold everyone's latest distress that named no task."""
+
 _LONGEST_QUOTE = 4_000
+_MOST_TASKLESS = 20
 
 
 def refusals_id(sender: str, task_id: str) -> str:
@@ -76,6 +81,20 @@ def withdraw_refusals(state: State, effects: Effects, sender: str, task_id: str,
         state.open_refusals.delete(key)
 
 
+def withdraw_taskless_distress(state: State, effects: Effects, message: Message, blocker: Blocker) -> None:
+    """Take back distress that named no task, or could not be read, once its sender has said the same properly."""
+    refusals = state.open_refusals.get(TASKLESS)
+    if refusals is None:
+        return
+    for each in list(refusals.distress):
+        distress = _listed_distress(state, effects, each.letter_id)
+        if distress is None or _is_said_again(distress, message, blocker):
+            _unlist(state, effects, each.letter_id)
+            refusals.distress.remove(each)
+    if not refusals.distress:
+        state.open_refusals.delete(TASKLESS)
+
+
 def is_replayable(state: State, effects: Effects, replay: Replay) -> bool:
     return _key_of(replay) not in effects.removed_letters and state.dead_letters.get(replay.id)
 
@@ -104,6 +123,12 @@ def sweep_spam(state: State, effects: Effects) -> None:
     effects.sweep_spam_again(next_sweep)
 
 
+def _is_said_again(distress: Distress, message: Message, blocker: Blocker) -> bool:
+    """Other words may be another matter, which must not fall silent."""
+    is_own = distress.sender == message.sender if distress.sender else f'"{message.sender}"' in distress.text
+    return is_own and bool(blocker.summary) and blocker.summary in distress.text
+
+
 def _listed_distress(state: State, effects: Effects, letter_id: str) -> Distress | None:
     return effects.distress[letter_id] if letter_id in effects.distress else state.distress.get(letter_id)
 
@@ -128,7 +153,12 @@ def _tell_operator(
     )
     effects.list_distress(letter_id, distress)
     if receipt.task_id:
-        _open_refusals(state, message.sender, receipt.task_id).distress.append(DistressRef(letter_id, ping.id))
+        _open_refusals(state, refusals_id(message.sender, receipt.task_id)).distress.append(
+            DistressRef(letter_id, ping.id)
+        )
+    if message.task_id is None:
+        taskless = _open_refusals(state, TASKLESS)
+        taskless.distress = [*taskless.distress, DistressRef(letter_id, ping.id)][-_MOST_TASKLESS:]
 
 
 def _tell_sender(
@@ -151,11 +181,10 @@ def _tell_sender(
     refused = _refused_ping(state, "Your message", parsed, receipt, mendable=refusal.mendable)
     (ping,) = pings.send(effects, refused, {sender: wake}, receipt)
     if receipt.task_id:
-        _open_refusals(state, sender, receipt.task_id).sender_pings.append(ping.id)
+        _open_refusals(state, refusals_id(sender, receipt.task_id)).sender_pings.append(ping.id)
 
 
-def _open_refusals(state: State, sender: str, task_id: str) -> OpenRefusals:
-    key = refusals_id(sender, task_id)
+def _open_refusals(state: State, key: str) -> OpenRefusals:
     refusals = state.open_refusals.get(key) or OpenRefusals()
     state.open_refusals.put(key, refusals)
     return refusals

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from wakeline import defaults
 from wakeline.rules.delivery.alerts import AgentTopic
 from wakeline.rules.effects import Effects
-from wakeline.rules.inputs import EVERYONE, AgentFacts
+from wakeline.rules.inputs import AgentFacts
 from wakeline.rules.policy import Policy
 from wakeline.rules.records import Pacing
-from wakeline.rules.state import WHOLE_LIST, State
+from wakeline.rules.state import State
 from wakeline.timestamps import Timestamp, ms
 
 DAY = ms(defaults.DAY)
@@ -60,9 +60,10 @@ def budget(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
 
 
 def daily_limit(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
-    if pacing.day_count < policy.episodes_per_day.get(agent, defaults.EPISODES_PER_DAY):
+    counted = pacing.day_count - pacing.day_forgiven
+    if counted < policy.episodes_per_day.get(agent, defaults.EPISODES_PER_DAY):
         return None
-    cause = f"is held at its limit of {pacing.day_count} episodes a day"
+    cause = f"is held at its limit of {counted} episodes a day"
     return Restraint("daily-limit", "held", cause, pacing.day_start + DAY)
 
 
@@ -117,7 +118,7 @@ def restraint_on(policy: Policy, facts: AgentFacts, pacing: Pacing, now: Timesta
 def count_episode(pacing: Pacing, started_at: Timestamp) -> None:
     """Count an episode toward the daily limit."""
     if not episodes_today(pacing, started_at):
-        pacing.day_start, pacing.day_count = started_at, 0
+        pacing.day_start, pacing.day_count, pacing.day_forgiven = started_at, 0, 0
     pacing.day_count += 1
     pacing.last_start = started_at
 
@@ -153,16 +154,15 @@ def episodes_today(pacing: Pacing, now: Timestamp) -> int:
     return pacing.day_count if now < pacing.day_start + DAY else 0
 
 
-def lift(state: State, effects: Effects, who: str) -> None:
-    """Lift every limit on one agent, or on EVERYONE."""
-    agents = state.pinged_agents.get(WHOLE_LIST) if who == EVERYONE else [who]
-    for agent in agents:
-        old = state.pacing.get(agent) or Pacing()
-        effects.withdraw(old.alerts.values())
-        kept = Pacing(attempts=old.attempts, attended_at=state.now, last_start=old.last_start, unjudged=old.unjudged)
-        kept.remind_at, kept.spent, kept.spent_by_day = old.remind_at, old.spent, old.spent_by_day
-        state.pacing.put(agent, kept)
-        effects.look_again(agent, state.now)
+def lift(state: State, effects: Effects, agent: str) -> None:
+    """Lift every limit on an agent. What it has run and spent stays on record."""
+    old = state.pacing.get(agent) or Pacing()
+    effects.withdraw(old.alerts.values())
+    kept = Pacing(attempts=old.attempts, attended_at=state.now, last_start=old.last_start, unjudged=old.unjudged)
+    kept.remind_at, kept.spent, kept.spent_by_day = old.remind_at, old.spent, old.spent_by_day
+    kept.day_start, kept.day_count, kept.day_forgiven = old.day_start, old.day_count, old.day_count
+    state.pacing.put(agent, kept)
+    effects.look_again(agent, state.now)
 
 
 def _is_too_quick(pacing: Pacing, now: Timestamp) -> bool:

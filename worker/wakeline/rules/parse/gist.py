@@ -4,7 +4,9 @@ import re
 
 from xxhash import xxh3_64_hexdigest
 
+from wakeline.rules import records
 from wakeline.rules.parse.courtesy import only_courtesy
+from wakeline_contracts.blocker import Blocker
 
 # What differs between two sendings of the same thing. A bare number is never taken for a time: it may be an account's.
 _CLOCK = r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d++)?"
@@ -28,3 +30,8 @@ def of_words(subject: str, body: str) -> str | None:
     if len(text) <= _SHORT and ":" in text:
         text = _NOT_THE_WORDS.sub("", text)
     return xxh3_64_hexdigest(text.encode())
+
+
+def of_block(subject: str, body: str, blocker: Blocker) -> str:
+    """Hash a block to the letter, since one answer may go to all that have this hash."""
+    return xxh3_64_hexdigest(records.encode((subject, body, blocker)))

@@ -6,7 +6,7 @@ become its task's question.
 
 from collections.abc import Iterable
 
-from wakeline.rules.delivery import alerts, pings
+from wakeline.rules.delivery import alerts, pings, receipts
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import AgentFacts
 from wakeline.rules.parse.message import Message, Report
@@ -81,7 +81,12 @@ def _ask(state: State, effects: Effects, task: Task, episode: Episode) -> None:
 def _reply_to_operator(state: State, effects: Effects, agent: str, episode: Episode) -> None:
     message = Message(agent, _message_id(episode), body=episode.final_message)
     message.extra = packed({"inReplyTo": episode.operators_mail})
-    effects.ping(state.operator, pings.of_message(state.at, "message", message), wake=True)
+    receipt = StoredReceipt(state.now, agent, "delivered")
+    (ping,) = pings.send(
+        effects, pings.of_message(state.at, "message", message), {state.operator: pings.WAKING}, receipt
+    )
+    pings.keep_in_mailbox(effects, ping, receipt)
+    receipts.keep(state, message.id, receipt)
 
 
 def _message_id(episode: Episode) -> str:

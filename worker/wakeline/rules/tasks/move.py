@@ -30,6 +30,7 @@ from wakeline.rules.tasks import (
     approvals,
     blocks,
     dependencies,
+    failures,
     history,
     naming,
     non_moves,
@@ -81,6 +82,8 @@ def handle_report(
     else:
         # The sender has now said it properly, so its earlier refused tries on this task are stale.
         dead_letters.withdraw_refusals(state, effects, message.sender, task_id, distress_too=report.state in DISTRESS)
+        if report.blocker:
+            dead_letters.withdraw_taskless_distress(state, effects, message, report.blocker)
         make_move(state, effects, row, Move(task, message, report, receipt, prior))
 
     if report.expires_at is not None and report.expires_at != task.expires_at:
@@ -143,6 +146,8 @@ def _assign(state: State, effects: Effects, move: Move) -> None:
     task, message = move.task, move.message
     audience = recipients(message, wake=[task.assignee], quiet=[task.originator, *message.to])
     work.remember(task, _announce(state, effects, move, "assigned", audience))
+    if message.retry_of:
+        failures.note_retry(state, effects, task, message.retry_of)
 
 
 def _hand_over(state: State, effects: Effects, move: Move) -> None:
@@ -222,6 +227,7 @@ def _finish(state: State, effects: Effects, move: Move) -> None:
         audience = _tell_of_distress(move, wake=[state.operator, task.originator, *message.to])
         _announce(state, effects, move, "failed", audience, move.report.blocker, move.open_questions)
         repetition.remember(state, message)
+        failures.note(state, effects, task, message)
     elif task.state == "completed" and message.muted:
         audience = recipients(message, quiet=[task.originator, *message.to, task.assignee])
         _announce(state, effects, move, "closed", audience)

@@ -13,7 +13,7 @@ from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.records import Block, PingRef, StoredReceipt, Task
 from wakeline.rules.state import State
-from wakeline.rules.tasks import answers, blocks, history, mail, permissions, questions, silence
+from wakeline.rules.tasks import answers, blocks, failures, history, mail, permissions, questions, silence
 from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Kind
@@ -58,6 +58,7 @@ def deliver(
         # An id such as `nightly` is used again and again, and each new failure must be heard.
         audience = recipients(message, wake=[state.operator, task.originator, *message.to])
         _send(state, effects, task, "failed", message, audience, receipt)
+        failures.note(state, effects, task, message)
     else:
         _pass_on(state, effects, task, message, receipt)
         if report.state == "submitted" and report.expires_at is None and message.sender != task.assignee:

@@ -39,6 +39,8 @@ def fire(state: State, effects: Effects, task_id: str) -> None:
     if task.state in TERMINAL:
         if has_passed(task.since + ms(state.timing.keep_tasks)):
             history.forget(state, task)
+            if task.state == "failed":
+                effects.unlist_failure(task.id)
     elif has_passed(task.expires_at):
         _expire(state, effects, task)
     elif task.block:

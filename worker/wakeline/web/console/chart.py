@@ -1,9 +1,10 @@
 """Lays out the last day's counts as stacked bars, one an hour."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from wakeline.client.operator.stats import HourCounts
+from wakeline_contracts.receipt import Outcome
 
 BAR_HEIGHT = 60
 
@@ -33,7 +34,7 @@ def last_day(hours: list[HourCounts]) -> list[Chart]:
 
 
 def _messages(hour: HourCounts) -> Column:
-    return {outcome: hour.outcomes.get(outcome, 0) for outcome in ("delivered", "dropped", "dead-lettered")}
+    return {outcome: hour.outcomes.get(outcome, 0) for outcome in get_args(Outcome)}
 
 
 def _episodes(hour: HourCounts) -> Column:

@@ -1,58 +1,67 @@
-"""Renders the console's pages, and protects its forms."""
+"""Renders the console's pages.
+
+A page fetches itself again every second, and `refresh.js` changes what differs. So a page is always built whole from
+what `Operator` says, and each card on it has an id that names its subject, never its place.
+"""
 
 import hmac
-from datetime import datetime
+from functools import partial
 from secrets import token_urlsafe
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request
-from fastapi.exceptions import HTTPException
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from wakeline.client.operator.stats import Pulse
 from wakeline.digests.blocker import blocker_lines
-from wakeline.text import clip, printable
+from wakeline.digests.unreadable import in_words
+from wakeline.text import clip
 from wakeline.timestamps import span
-from wakeline.web.caller import swarm_of
+from wakeline.web.caller import cookie_name, operator_of, swarm_of
+from wakeline.web.console import prose
+from wakeline.web.prefix import prefix_of
 
-_NOTICE_COOKIE = "wakeline-notice"
-
-
-def _ago(then: datetime, now: datetime) -> str:
-    return span((now - then).total_seconds() * 1000)
-
-
-def _text(text: str, limit: int = 20_000) -> str:
-    return printable(clip(text, limit))
-
-
-def _link(path: str, **query: Any) -> str:
-    given = urlencode({name: value for name, value in query.items() if value})
-    return f"{path}?{given}" if given else path
-
-
-def _is_web_link(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://")) and len(text.split()) == 1
-
+_NOTICE_SECONDS = 30
 
 _templates = Environment(
-    loader=PackageLoader("wakeline.web.console"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    loader=PackageLoader("wakeline.web.console"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
-_templates.filters |= {"ago": _ago, "text": _text}
-_templates.tests["web_link"] = _is_web_link
-_templates.globals |= {"link": _link, "blocker_lines": blocker_lines}
+_filters = (prose.text, prose.sentence, prose.output, prose.short_id, prose.number, prose.counted, prose.ago)
+_templates.filters |= {
+    each.__name__: each for each in (*_filters, prose.deed_lines, prose.keys_in_words, in_words, span)
+}
+_templates.tests["web_link"] = prose.is_web_link
+_templates.globals |= {"blocker_lines": blocker_lines, "LONGEST_SHOWN": prose.LONGEST_SHOWN}
 
 
-def render(request: Request, name: str, status: int = 200, **values: Any) -> Response:
-    nonce = token_urlsafe(12)
+def render(request: Request, name: str, **values: Any) -> Response:
+    """Return a page for someone who is signed in. Each one says so if the worker is not keeping up."""
+    return render_with(request, name, 200, operator_of(request).stats.pulse(), **values)
+
+
+def render_with(request: Request, name: str, status: int, pulse: Pulse | None, **values: Any) -> Response:
+    """Like `render`, but it does not need Redis."""
+    nonce, notice_cookie = token_urlsafe(12), _notice_cookie(request)
+    is_refresh = request.headers.get("x-console") == "refresh"
+    notice = "" if is_refresh else unquote(request.cookies.get(notice_cookie, ""))
     page = _templates.get_template(f"{name}.html").render(
         page=name,
         nonce=nonce,
+        is_refresh=is_refresh,
         swarm=swarm_of(request).name,
-        csrf=_csrf_token(request) if hasattr(request.state, "token") else "",
-        here=f"{request.url.path}?{request.url.query}",
-        notice=unquote(request.cookies.get(_NOTICE_COOKIE, "")),
+        csrf=csrf_token(request) if hasattr(request.state, "token") else "",
+        here=here(request),
+        link=partial(link, request),
+        query=dict(request.query_params),
+        notice=notice,
+        pulse=pulse,
+        now=pulse and pulse.now,
         **values,
     )
     policy = (
@@ -66,28 +75,53 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> Res
         "X-Content-Type-Options": "nosniff",
     }
     response = HTMLResponse(page, status, headers)
-    # A notice shows once. A refresh in the background does not show it, and so must not use it up.
-    if _NOTICE_COOKIE in request.cookies and "x-refresh" not in request.headers:
-        response.delete_cookie(_NOTICE_COOKIE)
-    return response
-
-
-def go_to(path: str, notice: str = "") -> Response:
-    """Redirect within the console, with a line to show once."""
-    is_local = path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable()
-    if not is_local:
-        path = "/"
-    response = RedirectResponse(path.removesuffix("?"), 303, {"Cache-Control": "no-store"})
     if notice:
-        response.set_cookie(_NOTICE_COOKIE, quote(clip(notice, 300)), max_age=30, httponly=True)
+        response.delete_cookie(notice_cookie)
     return response
 
 
-async def check_form(request: Request) -> None:
-    sent = (await request.form(max_part_size=4 * 1024 * 1024)).get("csrf")
-    if not (isinstance(sent, str) and hmac.compare_digest(sent.encode(), _csrf_token(request).encode())):
-        raise HTTPException(403, "This form did not come from the console; reload the page.")
+def is_from_script(request: Request) -> bool:
+    """Whether `forms.js` sent a form, and will show the reply beside it."""
+    return request.headers.get("x-console") == "action"
 
 
-def _csrf_token(request: Request) -> str:
+def note(text: str, tone: str, status: int = 200) -> Response:
+    return HTMLResponse(_templates.get_template("note.html").render(text=text, tone=tone), status)
+
+
+def go_to(request: Request, path: str, notice: str = "") -> Response:
+    """Send the browser to one of the console's pages, with a line to show there once."""
+    address = link(request, local(path))
+    response: Response = RedirectResponse(address, 303, {"Cache-Control": "no-store"})
+    if is_from_script(request):  # it would follow a redirect unseen
+        response = Response(status_code=204, headers={"X-Go-To": response.headers["location"]})
+    if notice:
+        response.set_cookie(_notice_cookie(request), quote(clip(notice, 400)), max_age=_NOTICE_SECONDS, httponly=True)
+    return response
+
+
+def link(request: Request, path: str, /, **query: Any) -> str:
+    return prefix_of(swarm_of(request)) + with_query(path, **query)
+
+
+def with_query(path: str, /, **query: Any) -> str:
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    return f"{path}?{given}" if given else path
+
+
+def here(request: Request) -> str:
+    path, query = quote(request.scope["path"]), request.url.query
+    return f"{path}?{query}" if query else path
+
+
+def local(path: str) -> str:
+    """Return a path that a form or a link has named, or the first page if it could lead off the site."""
+    return path if path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable() else "/"
+
+
+def csrf_token(request: Request) -> str:
     return hmac.new(request.state.token.encode(), b"csrf", "sha256").hexdigest()
+
+
+def _notice_cookie(request: Request) -> str:
+    return f"{cookie_name(request)}-notice"

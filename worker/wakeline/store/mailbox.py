@@ -1,0 +1,40 @@
+"""Mail to the operator, kept after its ping is handled: a notification may show only its start."""
+
+from wakeline.rules.decision import Decision
+from wakeline.store import Store
+from wakeline.store.redis.writes import Writes
+from wakeline.timestamps import id_parts, ms
+
+
+def latest(store: Store, count: int, before: str | None) -> tuple[dict[str, bytes], int]:
+    """Return pings by id, newest first, and how many there are in all."""
+    key, end = store.keys.mailbox, f"({before}" if before else "+"
+    entries, total = store.call(("XREVRANGE", key, end, "-", "COUNT", count), ("XLEN", key))
+    return {mail_id.decode(): ping for mail_id, (_, ping) in entries}, total
+
+
+def find(store: Store, mail_id: str) -> bytes | None:
+    entries = store.one("XRANGE", store.keys.mailbox, mail_id, mail_id)
+    return next((ping for _, (_, ping) in entries), None)
+
+
+def remove_up_to(store: Store, mail_id: str) -> int:
+    """Return how many that was."""
+    time, sequence = id_parts(mail_id)
+    removed: int = store.one("XTRIM", store.keys.mailbox, "MINID", f"{time}-{sequence + 1}")
+    return removed
+
+
+def remove(store: Store, mail_id: str) -> bool:
+    """Return whether it was still there."""
+    return bool(store.one("XDEL", store.keys.mailbox, mail_id))
+
+
+def write(writes: Writes, decision: Decision) -> None:
+    key, changes = writes.keys.mailbox, decision.effects.mailbox
+    if added := [(key, ping_id, b"ping", ping) for ping_id, ping in changes.items() if ping]:
+        lifetime = ms(decision.timing.keep_tasks)
+        writes.calls("XADD", added)
+        writes.call("XTRIM", key, "MINID", max(decision.now - lifetime, 0))
+        writes.call("PEXPIRE", key, lifetime)
+    writes.spread("XDEL", key, [ping_id for ping_id, ping in changes.items() if ping is None])

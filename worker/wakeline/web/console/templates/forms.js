@@ -1,0 +1,77 @@
+// Sends a form without leaving the page, and shows what came of it beside the form.
+
+const NOTE_LASTS = { good: 5000, queued: 10000, bad: 30000 };
+const NO_REPLY = "Wakeline did not answer, so this may not have arrived. It is safe to send it again.";
+
+// Returns the note to show, or the address to go to.
+async function post(address, fields) {
+  const note = Object.assign(document.createElement("p"), { className: "note bad", role: "alert" });
+  try {
+    const headers = { Accept: "text/html", "X-Console": "action" };
+    const reply = await fetch(address, { method: "POST", headers, body: new URLSearchParams(fields) });
+    const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+    note.append(NO_REPLY); // for a proxy's own error page
+    return { isDone: reply.ok, goTo: reply.headers.get("X-Go-To"), note: page.querySelector(".note") ?? note };
+  } catch {
+    note.replaceChildren(NO_REPLY);
+    return { isDone: false, note };
+  }
+}
+
+async function send(form, button) {
+  const card = form.closest("main > *, footer");
+  if (card.hasAttribute("aria-busy")) return;
+  card.setAttribute("aria-busy", "true");
+  const sent = new FormData(form, button);
+  const { isDone, goTo, note } = await post(button?.getAttribute("formaction") ?? form.action, sent);
+  if (isDone) {
+    // What was typed while it was on its way has not been sent.
+    if (boxesOf(form).every((box) => box.value === sent.get(box.name))) forgetDraft(form);
+    form.elements.once.value = crypto.getRandomValues(new Uint32Array(2)).join("");
+  }
+  if (goTo) return location.assign(goTo);
+
+  note.dataset.own = "";
+  steadily(() => {
+    card.querySelector(":scope > .note")?.remove();
+    card.append(note);
+  });
+  setTimeout(() => (note.dataset.old = ""), NOTE_LASTS[note.classList[1]]);
+  await refresh(); // until then, the card's buttons would still offer what has just been done
+  card.removeAttribute("aria-busy");
+}
+
+addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  event.preventDefault();
+  send(event.target, event.submitter);
+});
+
+// The second half of a double click may land on a page that the first half has changed.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button, summary")) event.preventDefault();
+}, { capture: true });
+
+addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
+  if (key !== "Enter" || !(ctrlKey || metaKey) || !target.matches("textarea")) return;
+  target.form.requestSubmit(target.form.querySelector("button:not([name])"));
+});
+
+// An editor says what sending it would do, shortly after each change.
+for (const output of document.querySelectorAll("[data-preview]")) {
+  let timer, latest;
+  const preview = async () => {
+    const asked = (latest = post(output.dataset.preview, new FormData(output.form)));
+    const { note } = await asked;
+    note.removeAttribute("role");
+    if (asked === latest) steadily(() => output.replaceChildren(note));
+  };
+  output.form.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(preview, 300);
+  });
+  preview();
+}
+
+setTimeout(() => steadily(() => document.getElementById("notice")?.remove()), NOTE_LASTS.queued);
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload()); // its drafts may be out of date
