@@ -43,7 +43,8 @@ class Executor(AgentExecutor):
         if task is None:
             await queue.enqueue_event(helpers.new_task_from_user_message(context.message))
         updater = TaskUpdater(queue, context.task_id, context.context_id)
-        await updater.start_work()
+        if not (task and plan == "draft"):
+            await updater.start_work()
         await getattr(self, plan)(updater, words if task else None)
 
     async def cancel(self, context, queue):
@@ -60,6 +61,14 @@ class Executor(AgentExecutor):
         link = types.Part(url="https://files.example.com/a.pdf", filename="a.pdf")
         await updater.add_artifact([helpers.new_data_part({"pages": 12}), link], name="details")
         await updater.complete()
+
+    async def draft(self, updater, answer):
+        """After the answer, it makes an artifact without saying that it works."""
+        if answer is None:
+            await updater.requires_input(said(updater, "Which year?"))
+        else:
+            await updater.add_artifact([types.Part(text="A first draft.")])
+            await self.wait(updater, answer)
 
     async def form(self, updater, answer):
         if answer is None:
@@ -113,6 +122,7 @@ class Agent:
     def __init__(self, *, streaming=True, version="1.0", binding="JSONRPC", token=None):
         self.executor, self.tasks, self.pushes = Executor(), InMemoryTaskStore(), EveryTask()
         self.calls, self.tokens, self.token, self.drops = [], [], token, 0
+        self.has_streamed = False
         self.intercept = lambda method: None
         self.streaming, self.version, self.binding = streaming, version, binding
         self.port = 0
@@ -176,7 +186,12 @@ class Agent:
             self.drops -= 1
             await self._app(scope, replay, lambda _: asyncio.sleep(0))
             reply = Response(status_code=504)
-        return await (reply or self._app)(scope, replay, send)
+
+        async def watch(event):
+            await send(event)
+            self.has_streamed |= method == "SubscribeToTask" and bool(event.get("body"))
+
+        return await (reply or self._app)(scope, replay, watch)
 
 
 def start_a_task(agent, text, **keys):

@@ -143,7 +143,7 @@ def test_a_receipt_says_what_holds_an_agent_and_how_to_lift_that(swarm, restrain
     receipt = swarm.client("@lead").send(urgent(to=["@builder", "@operator"], messageId="m"))
     assert receipt.held == ["@builder"] and re.search(said, receipt.warning)
     assert swarm.operator_client().messages.explain("m") == [receipt]
-    swarm.operator_client().agents.resume("@builder")
+    swarm.operator_client().agents.resume("@builder" if "resume @builder" in said else None)
     assert swarm.client("@lead").send(urgent()).held == []
 
 

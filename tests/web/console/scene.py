@@ -56,7 +56,15 @@ def fill(swarm):
         swarm,
         block("e2e", "@qa", blocker=outage),
         block("docs", "@reviewer", blocker=outage),
-        block("notes", "@writer", blocker={"summary": "They need the version.", "requestedInput": "Finish billing.", "waitingOn": ["billing"]}),
+        block(
+            "notes",
+            "@writer",
+            blocker={
+                "summary": "They need the version.",
+                "requestedInput": "Finish billing.",
+                "waitingOn": ["billing"],
+            },
+        ),
         move("@ops", "failed", task={"id": "backup", "blocker": {"summary": "The snapshot's checksum is wrong."}}),
         move("@qa", "completed", task={"id": "lint"}, body="All 14 are mended, in commit `3f9c2ab`."),
         mail("@lead", "@operator", "The release is on track for Thursday. Do you want a summary each evening?"),

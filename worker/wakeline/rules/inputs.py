@@ -69,7 +69,7 @@ class Settlement(Struct, frozen=True):
 class RemoteNews(Struct, frozen=True):
     """What a trigger host has found out about an A2A agent."""
 
-    about: Literal["alive", "lost", "unconfirmed", "not-canceled", "out-of-reach", "in-reach"]
+    about: Literal["alive", "lost", "too-large", "unconfirmed", "not-canceled", "out-of-reach", "in-reach"]
     task_id: str | None = None
     cause: str = ""
 
@@ -119,6 +119,7 @@ class AgentFacts(Struct):
     woke_others_at: Timestamp = 0  # with work or mail
     told_operator_at: Timestamp = 0
     distress_at: Timestamp = 0  # when it was last woken for a block, or other distress
+    woken_at: Timestamp = 0  # for anything
 
 
 RecordTable = Literal[

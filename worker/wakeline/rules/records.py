@@ -102,6 +102,7 @@ class Task(Record):
     has_approvals: bool = False  # some of its assignee's approvals name it
     spent: Spent | None = None
     remote: RemoteIds | None = None
+    handed_over_at: Timestamp = 0
     retry_of: str | None = None
     retried_as: str | None = None  # the latest retry
 
@@ -261,7 +262,7 @@ class Episode(Record):
     tasks_worked: list[str] = []  # those that share its cost
     limit_resets_at: Timestamp | None = None  # if it met a usage limit or a Retry-After, and was told
     has_distress: bool = False  # among its pings
-    was_refused: bool = False  # its agent answered with an error, which a retry is unlikely to mend
+    refused: list[str] = []  # the pings that its agent answered with an error, which a retry is unlikely to mend
 
 
 class Pacing(Record):
@@ -292,6 +293,7 @@ class Pacing(Record):
     budget_used: Spent | None = None  # on the last of those days, since any `resume`
     burst: int = 0  # the operator's episodes in quick succession
     burst_of_distress: int = 0  # those of them that had distress
+    refused: list[str] = []  # as in its last episode
     day_forgiven: int = 0  # the part of `day_count` from before a `resume`, which the daily limit leaves out
 
 

@@ -53,7 +53,7 @@ def all_facts(reply: list[Any]) -> list[AgentFacts]:
 def as_facts(row: list[Any]) -> AgentFacts:
     """Read what `agent_facts` in prelude.lua returns."""
     name, depth, waking_id, mail_id, progress_at, paused_until, lease, has_ticket, *latest = row
-    work_at, words, woke_at, told_at, distress_at = latest
+    work_at, words, woke_at, told_at, distress_at, woken_at = latest
     return AgentFacts(
         agent=name.decode(),
         depth=depth,
@@ -68,6 +68,7 @@ def as_facts(row: list[Any]) -> AgentFacts:
         woke_others_at=int(woke_at or 0),
         told_operator_at=int(told_at or 0),
         distress_at=int(distress_at or 0),
+        woken_at=int(woken_at or 0),
     )
 
 
@@ -82,8 +83,9 @@ def write(writes: Writes, decision: Decision) -> None:
     keys, effects, now, timing = writes.keys, decision.effects, decision.now, decision.timing
     writes.spread("SADD", keys.heard, [sender for sender in effects.senders if sender])
     writes.hash(keys.progress, effects.progress)
-    writes.hash(keys.work, dict.fromkeys(effects.given_work, now))
-    writes.hash(keys.work, {f"distress:{agent}": now for agent in effects.given_distress})
+    woken = [f"any:{agent}" for agent in effects.wake_now | effects.wake_after_lull]
+    distressed = [f"distress:{agent}" for agent in effects.given_distress]
+    writes.hash(keys.work, dict.fromkeys([*effects.given_work, *distressed, *woken], now))
     writes.hash(keys.words, effects.words)
     writes.hash(keys.woke_others, effects.woke_others)
     writes.hash(keys.told_operator, effects.told_operator)

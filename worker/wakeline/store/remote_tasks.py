@@ -82,6 +82,8 @@ class RemoteTask(Record):
     rings: int = 0  # each says that it is worth a look now
     is_answered: bool = False  # since that status
     is_lost: bool = False
+    ask_again_at: Timestamp = 0  # if it is answered and still waits then, its question is open again
+    lost_at: Timestamp = 0  # when the operator was last told so
 
 
 _decode_task, _decode_send = records.decoder(RemoteTask), records.decoder(Send)

@@ -39,7 +39,7 @@ def episode_record(
         spent=result.spent,
         tasks_worked=list(result.tasks_worked),
         limit_resets_at=result.limit_resets_at,
-        was_refused=result.was_refused,
+        refused=list(result.refused),
         has_distress=any(map(_is_distress, waking)),
     )
     if answers_for_tasks and not result.awaits_approval:  # the worker acts on what the agent has left unsaid

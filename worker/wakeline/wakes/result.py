@@ -21,5 +21,5 @@ class EpisodeResult:
     spent: Spent | None = None
     tasks_worked: Sequence[str] = ()  # those that share the cost
     limit_resets_at: Timestamp | None = None
-    was_refused: bool = False  # the agent answered with an error, of which the operator hears at once
+    refused: Sequence[str] = ()  # the pings that the agent answered with an error, of which the operator hears at once
     left_queued: Sequence[str] = ()  # quiet pings that it had no way to deliver yet

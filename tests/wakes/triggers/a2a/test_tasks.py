@@ -91,11 +91,11 @@ def test_a_task_that_is_handed_over_brings_its_questions_and_answers(team):
 
 @BOTH_WAYS
 def test_a_long_task_holds_no_slot_has_no_timeout_and_is_not_called_silent(make_team, streaming):
-    team = make_team({"silent_task": 1.2}, settings={"timeout": 1}, streaming=streaming)
+    team = make_team({"silent_task": 3}, settings={"timeout": 3}, streaming=streaming)
     team.assign("Wait for it.")
     began = team.reaches("working").since
     until(lambda: team.operator.agents.explain("@researcher").standing == "quiet")
-    until(lambda: (team.live.now - began).total_seconds() > 2.5)
+    until(lambda: (team.live.now - began).total_seconds() > 4)
     assert team.alerts() == [] and len(team.lead.task("7").history) <= 3
     team.agent.executor.may_go_on.set()
     assert team.ping("@lead", "closed")["body"] == "Done waiting."
@@ -105,8 +105,11 @@ def test_a_stream_brings_the_result_without_waiting_for_the_next_poll(make_team)
     team = make_team({"remote_poll": 600})
     team.assign("Wait for it.")
     until(lambda: "SubscribeToTask" in team.agent.calls)
+    began = team.live.now
+    until(lambda: (team.live.now - began).total_seconds() > 1)
     team.agent.executor.may_go_on.set()
     team.reaches("completed")
+    assert team.agent.calls.count("SubscribeToTask") == 1 and team.agent.calls.count("GetTask") <= 4
 
 
 @BOTH_WAYS

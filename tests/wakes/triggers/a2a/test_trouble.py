@@ -29,13 +29,29 @@ def test_an_executor_that_raises_at_once_is_told_with_its_cause_and_keeps_back_n
     assert [ping["task"]["id"] for ping in pings(team.live, "@researcher") if ping["wake"]] == ["7"]
 
 
+def test_a_message_that_is_always_refused_holds_up_no_later_one_and_each_new_refusal_is_told(make_team):
+    team = make_team({"retries": [0.05], "hold_after": 2})
+    team.assign("Research the market.", "8")
+    team.reaches("input-required", "8")
+    team.assign("Crash now.")
+    until(lambda: "2 in a row" in team.operator.agents.explain("@researcher").why)
+    team.lead.answer("8", "2026")
+    team.reaches("completed", "8")
+    team.lead.send(to="@researcher", body="Hello there.")
+    assert team.ping("@lead", "message")["body"] == "You said: Hello there."
+    team.assign("Crash again.", "9")
+    until(lambda: any("task '9'" in told and "task '7'" in told for told in team.alerts()))
+
+
 @pytest.mark.parametrize("streaming", [True, False])
 def test_an_executor_that_raises_later_fails_its_task(make_team, streaming):
     team = make_team(streaming=streaming)
     team.assign("Explode later.")
     team.reaches("working")
+    until(lambda: team.agent.calls.count("GetTask") > 1 or team.agent.has_streamed)
     team.agent.executor.may_go_on.set()
-    assert team.ping("@operator", "failed")["task"]["id"] == "7"
+    failure = team.ping("@operator", "failed")
+    assert failure["task"]["id"] == "7" and ("The index is gone." in failure["blocker"]["summary"]) == streaming
 
 
 @pytest.mark.parametrize(
@@ -87,6 +103,8 @@ def test_a_redirect_to_another_origin_is_not_followed(make_team, make_agent):
         ("http://a.example.com/rpc", "https://a.example.com", "https://a.example.com/rpc"),
         ("http://0.0.0.0:8000/", "http://127.0.0.1:18000/", "http://127.0.0.1:18000/"),
         ("http://localhost:9999/", "http://127.0.0.1:9999/.well-known/agent-card.json", "http://127.0.0.1:9999/"),
+        ("http://localhost:9999/", "http://researcher:8080", "http://researcher:8080"),
+        ("http://127.0.0.1:9999/rpc", "http://10.0.0.5", "http://10.0.0.5/rpc"),
         ("https://api.example.com/rpc", "https://a.example.com", "https://api.example.com/rpc"),
     ],
 )

@@ -73,7 +73,7 @@ def _first_heard_of(reporter: Reporter, change: Change, remote_id: str, event: E
     for message_id in event.history_ids[:1]:
         if send := sends.get(message_id):
             change.confirm(reporter.agent, send)
-            return RemoteTask(reporter.agent, remote_id, "followed", send.errand, change.now, event.context_id)
+            return RemoteTask(reporter.agent, remote_id, "followed", send.errand, send.began_at, event.context_id)
     return RemoteTask(reporter.agent, remote_id, "held-back", Errand(), change.now, event.context_id)
 
 

@@ -46,9 +46,13 @@ class Reporter:
         names = [self.agent, *filter(None, former)]
         return Change(self.swarm.store, names, remote_id, ms(policy.timing.keep_tasks))
 
-    def report(self, change: Change, remote: RemoteTask, status: Status, result: str) -> str | None:
+    def report(
+        self, change: Change, remote: RemoteTask, status: Status, result: str, *, was_asked_for: bool = False
+    ) -> str | None:
         """Add a status to the change, if it is news, and return the report's message id. `result` is the artifacts."""
-        if not is_news(remote, status):
+        if was_asked_for and remote.is_answered and remote.ask_again_at <= change.now:
+            remote.seen = []
+        if not is_news(remote, status, was_asked_for=was_asked_for):
             return None
         state = status.state
         if state == "submitted" and remote.state in ("working", *WAITING):  # some servers start each turn so
@@ -63,7 +67,9 @@ class Reporter:
         message_id = f"a2a-{hash_of(remote.agent, remote.id, remote.began_at, remote.reports)}"
         if errand.task_id is None:
             words = _joined(status.text, result)
-            self.reply(change, remote, message_id, words if state == "completed" else f"[{state}] {words}")
+            if state != "completed":
+                words, errand.answers_task = f"[{state}] {words}", None  # a refusal answers no question
+            self.reply(change, remote, message_id, words)
         else:
             self._send(change, self._move(remote, status, state, result) | {"messageId": message_id}, remote)
         if state in TERMINAL and remote.mode == "followed":
@@ -128,7 +134,9 @@ class Reporter:
             task["blocker"]["options"] = [self.mask(option)[:MAX_OPTION_CHARS] for option in status.options]
             if not (labelled or question.endswith(_CUT)):
                 words = result
-        return {"task": task, "body": self._fitted(words, LARGEST_RESULT), "to": self._asker(remote)}
+        # Trouble with a quiet reply is for the operator alone, or two agents that fail would wake each other for ever.
+        to = None if remote.errand.is_quiet else self._asker(remote)
+        return {"task": task, "body": self._fitted(words, LARGEST_RESULT), "to": to}
 
     def _asker(self, remote: RemoteTask) -> str | None:
         """An asker that has left the swarm must not cost the report. The worker judges a name in a push's URL."""
@@ -147,10 +155,19 @@ class Reporter:
         return kept if kept is whole else kept + _CUT
 
 
-def is_news(remote: RemoteTask, status: Status) -> bool:
+def is_news(remote: RemoteTask, status: Status, *, was_asked_for: bool = False) -> bool:
     """A status has no id. One that is said again is a repeat, unless the task has gone on or stopped in between."""
+    if _hash(status) in remote.seen or _is_its_question_put_away(remote, status):
+        return False
     is_older = status.stamp is not None and remote.stamp is not None and status.stamp < remote.stamp
-    return not is_older and _hash(status) not in remote.seen
+    # A push may be late. What was asked for is not, and only seems so if the agent's replicas have different clocks.
+    return not is_older or (was_asked_for and status.state not in ACTIVE)
+
+
+def _is_its_question_put_away(remote: RemoteTask, status: Status) -> bool:
+    """On an answer, the Python SDK moves the question into the history and leaves the state as it is."""
+    is_unchanged = (status.state, status.stamp) == (remote.state, remote.stamp) and bool(remote.seen)
+    return is_unchanged and status.state in WAITING and not (status.text or status.message_id)
 
 
 def _remember(remote: RemoteTask, status: Status, state: str, now: int) -> None:

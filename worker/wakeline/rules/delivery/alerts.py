@@ -78,6 +78,9 @@ def remote_trouble(state: State, effects: Effects, agent: str, news: RemoteNews,
     if news.about == "lost":
         subject = f"{agent} has lost {what}"
         fix = "To start it afresh, `wakeline cancel` it and then `wakeline retry` it." if task else "Send it again."
+    elif news.about == "too-large":
+        subject = f"What {agent} has for {what} is too large to read, so it is no longer followed"
+        fix = "Fetch it from the agent yourself, and end the task with `wakeline done` or `wakeline cancel`."
     elif news.about == "not-canceled":
         subject, fix = f"{agent} would not cancel {what}", "It may still be at work."
     else:

@@ -35,7 +35,7 @@ class Limit(NamedTuple):
 
 
 def failures(policy: Policy, agent: str, pacing: Pacing) -> Restraint | None:
-    if pacing.failures < policy.timing.hold_after:
+    if pacing.failures < policy.timing.hold_after or pacing.refused:  # one message must not hold up the rest
         return None
     return Restraint("failures", "held", f"is held after {pacing.failures} failed episodes in a row", pacing.retry_at)
 
@@ -85,7 +85,7 @@ def has_operators_mail(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> boo
 
 def earns_a_try(facts: AgentFacts, pacing: Pacing, now: Timestamp) -> bool:
     """Whether the cause of a failure may be gone: the operator has written since, or the pings that failed are."""
-    if has_operators_mail(facts, pacing, now):
+    if has_operators_mail(facts, pacing, now) or (pacing.refused and _is_unseen(facts.woken_at, pacing, now)):
         return True
     return not pacing.postponements and starts_afresh(facts, pacing, now) and not _is_too_quick(pacing, now)
 

@@ -42,6 +42,9 @@ def book(state: State, effects: Effects, facts: AgentFacts, episode: Episode, pa
     if not limits.budget(state.policy, facts.agent, pacing):
         alerts.retract(effects, pacing, "budget")
     pacing.is_signed_out = episode.ending == "signed-out"
+    if set(episode.refused) - set(pacing.refused):  # the operator has not been told of that one
+        alerts.retract(effects, pacing, "agent-error")
+    pacing.refused = episode.refused
     if episode.started_at - pacing.last_end >= ms(state.timing.rest):
         _end_spacing(effects, pacing)
     pacing.attempts = episode.attempt
@@ -134,7 +137,9 @@ def _book_failure(state: State, effects: Effects, agent: str, episode: Episode, 
         alerts.limit_reached(state, effects, agent, pacing, hold.topic, hold.cause)
     elif episode.ending == "cannot-start":  # waiting will not mend it
         alerts.cannot_start(state, effects, agent, pacing, episode.error)
-    elif episode.was_refused:
+    elif episode.refused:
+        if pacing.failures >= timing.hold_after:
+            pacing.retry_at = pacing.attended_at = episode.ended_at + ms(timing.held_retry)
         alerts.refused_with_an_error(state, effects, agent, pacing)
     elif episode.timed_out or episode.ended_at - episode.started_at >= ms(timing.unhandled_ping):
         alerts.slow_failure(state, effects, agent, pacing, episode)  # several more like it would be hours of silence

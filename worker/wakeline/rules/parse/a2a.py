@@ -76,7 +76,8 @@ def _part_text(part: Any) -> str:
     if is_text(part):
         return str(part["text"])
     if part.get("data") is not None:
-        return json.format(json.encode(_with_whole_numbers(part["data"])), indent=0).decode()
+        # Protobuf gives keys in another order in each process, and a question must stay the same one.
+        return json.format(json.encode(_with_whole_numbers(part["data"]), order="sorted"), indent=0).decode()
     file = part["file"] if type(part.get("file")) is dict else part  # 0.3 has a level more
     name = one_line(str(file.get("filename") or file.get("name") or "without a name"))
     if link := file.get("url") or file.get("uri") or file.get("fileWithUri"):

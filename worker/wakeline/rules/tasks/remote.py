@@ -19,8 +19,9 @@ def hear(state: State, effects: Effects, agent: str, news: RemoteNews) -> None:
             silence.restart(state, effects, task)
         return
     alert = alerts.remote_trouble(state, effects, agent, news, task)
-    if news.about == "lost" and task and task.state in OPEN:  # its next move or sign of life withdraws the alert
-        task.stall_pings.append(alert)
+    if news.about in ("lost", "too-large") and task and task.state in OPEN:
+        effects.withdraw(task.stall_pings)
+        task.stall_pings = [alert]  # its next move or sign of life withdraws it
         task.silent_at = None
 
 

@@ -116,6 +116,7 @@ local function agent_facts(agent)
     redis.call('HGET', PREFIX .. 'woke-others', agent),
     redis.call('HGET', PREFIX .. 'told-operator', agent),
     redis.call('HGET', PREFIX .. 'work', 'distress:' .. agent),
+    redis.call('HGET', PREFIX .. 'work', 'any:' .. agent),
   }
   return { facts, redis.call('HGET', PREFIX .. 'pacing', agent) }
 end

@@ -36,6 +36,7 @@ def endpoint(named: str, configured: URL) -> URL:
         return configured
     is_downgrade = url.host == configured.host and (url.scheme, configured.scheme) == ("http", "https")
     is_own_side = _is_local(url.host) and (url.port == configured.port or not _is_local(configured.host))
+    is_own_side = is_own_side or (_is_loopback(url.host) and not _is_loopback(configured.host))
     if origin(url) == origin(configured) or not (is_downgrade or is_own_side or url.host in ("0.0.0.0", "::")):
         return url
     has_own_path = url.path != "/" or configured.path.endswith(".json")
@@ -47,3 +48,10 @@ def _is_local(host: str) -> bool:
         return not ip_address(host).is_global
     except ValueError:
         return host == "localhost" or "." not in host
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

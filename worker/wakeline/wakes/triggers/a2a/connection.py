@@ -20,7 +20,7 @@ from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 from wakeline.client.remote.events import Event, read_event
 from wakeline.settings import a2a_token_variable
 from wakeline.wakes.triggers.a2a import addresses
-from wakeline.wakes.triggers.a2a.errors import RemoteError, explaining
+from wakeline.wakes.triggers.a2a.errors import RemoteError, TooLarge, explaining
 from wakeline.wakes.triggers.webhook_request import seconds_to_wait
 
 logging.getLogger("a2a").addHandler(logging.NullHandler())  # its warnings quote what the agent sent
@@ -47,7 +47,6 @@ class Connection:
             timeout=httpx.Timeout(None, connect=_CONNECT_TIMEOUT),
             limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
             follow_redirects=True,
-            headers={"accept-encoding": "identity"},  # so that the size of a reply can be counted as it comes
             event_hooks={"request": [self._authorize], "response": [self._check]},
         )
 
@@ -172,8 +171,11 @@ class Connection:
         if status == HTTPStatus.TOO_MANY_REQUESTS:
             retry_after = seconds_to_wait(response.headers.get("retry-after", ""))
             raise RemoteError("later", f"{self._name} answered 429 Too Many Requests.", retry_after=retry_after)
-        too_large = RemoteError("unknown", f"{self._name} gave a reply of over {_LARGEST_REPLY >> 20} MiB.")
-        response.stream = _Limited(cast(httpx.AsyncByteStream, response.stream), too_large)
+        too_large = TooLarge("unknown", f"{self._name} gave a reply of over {_LARGEST_REPLY >> 20} MiB.")
+        # It is unpacked first, since the limit is on what it comes to.
+        packed = httpx.Response(status, headers=response.headers, stream=response.stream)
+        response.headers.pop("content-encoding", None)
+        response.stream = _Limited(packed, too_large)
 
     def _advice(self, request: httpx.Request) -> str:
         if addresses.origin(request.url) != addresses.origin(self._configured):
@@ -184,20 +186,20 @@ class Connection:
 
 
 class _Limited(httpx.AsyncByteStream):
-    def __init__(self, stream: httpx.AsyncByteStream, too_large: RemoteError) -> None:
-        self._stream = stream
+    def __init__(self, packed: httpx.Response, too_large: RemoteError) -> None:
+        self._packed = packed
         self._too_large = too_large
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
-        async for chunk in self._stream:
+        async for chunk in self._packed.aiter_bytes():
             size += len(chunk)
             if size > _LARGEST_REPLY:
                 raise self._too_large
             yield chunk
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        await self._packed.aclose()
 
 
 async def rehearse(agent: str, url: str) -> str | None:

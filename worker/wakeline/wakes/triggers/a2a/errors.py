@@ -38,6 +38,10 @@ class RemoteError(Exception):
         return f"{self.sentence}\n{self.words}".strip()
 
 
+class TooLarge(RemoteError):
+    """The agent's reply was not read."""
+
+
 @contextmanager
 def explaining(name: str) -> Iterator[None]:
     """Raise whatever goes wrong as a `RemoteError`. `name` starts its sentence."""
@@ -61,7 +65,7 @@ def _explained(name: str, error: Exception) -> RemoteError:
     if isinstance(cause, httpx.HTTPError):
         return RemoteError("unknown", f"{name} broke off the call: {type(cause).__name__}.")
     if isinstance(cause, TaskNotFoundError):
-        return RemoteError("lost", f"{name} knows no such task. It may have been restarted.")
+        return RemoteError("lost", f"{name} knows no such task. It may have been restarted, or `a2a` changed.")
     if isinstance(cause, A2AError):
         code = JSON_RPC_ERROR_CODE_MAP.get(type(cause))
         which = f"the error {code}, {type(cause).__name__}" if code else "an error"

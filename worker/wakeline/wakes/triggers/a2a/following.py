@@ -11,6 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from wakeline.client.remote import pushes
 from wakeline.client.remote.reports import Reporter
 from wakeline.client.swarm import Swarm
@@ -21,6 +23,7 @@ from wakeline.masking import Mask
 from wakeline.rules.inputs import RemoteNews
 from wakeline.store import remote_tasks
 from wakeline.store import tasks as task_store
+from wakeline.store.remote_tasks import RemoteTask
 from wakeline.wakes.triggers.a2a.connection import Connection
 from wakeline.wakes.triggers.a2a.follower import Follower
 from wakeline_contracts.states import TERMINAL
@@ -80,6 +83,7 @@ class Following:
             name: name if name in urls else swarm.spelling(name) or name for name in {each.agent for each in followed}
         }
         own = [remote for remote in followed if names[remote.agent] in urls]
+        self._let_go([remote for remote in followed if not swarm.policy.roster.agent(remote.agent)])
         task_ids = [remote.errand.task_id for remote in own if remote.errand.task_id]
         tasks = dict(zip(task_ids, task_store.find(swarm.store, task_ids), strict=True))
         latest = {(names[remote.agent], remote.errand.task_id): remote.id for remote in own}
@@ -93,11 +97,22 @@ class Following:
             is_called_off = False
             if task := tasks.get(remote.errand.task_id or ""):
                 is_the_agents = task.assignee in (agent, remote.agent) and latest[agent, task.id] == remote.id
-                is_called_off = task.state in TERMINAL or not is_the_agents
+                # It may have been handed over and back, and is then other work.
+                is_called_off = task.state in TERMINAL or not is_the_agents or remote.began_at < task.handed_over_at
             elif remote.errand.task_id and not remote.errand.mail_id:  # it ended so long ago that it is forgotten
                 is_called_off = True
             duties[_Duty(agent, urls[agent], remote.id, is_called_off)] = remote.rings
         return duties
+
+    def _let_go(self, orphans: list[RemoteTask]) -> None:
+        """Their agents have left the swarm. One may come back for an open task, but not for one that is over."""
+        store = self._swarm.store
+        for orphan, task in zip(
+            orphans, task_store.find(store, [each.errand.task_id or "" for each in orphans]), strict=True
+        ):
+            if task is None or task.state in TERMINAL:
+                change = Reporter(self._swarm, orphan.agent).change(orphan.id)
+                change.apply(replace(change.found or orphan, mode="ended"))
 
     async def _take_up(self, duties: dict[_Duty, int]) -> None:
         for duty, running in list(self._running.items()):
@@ -121,11 +136,13 @@ class Following:
 
     async def _tell_of_trouble(self) -> None:
         """An outage is one alert for the agent, however many tasks it has."""
-        troubles: dict[str, str | None] = dict.fromkeys(self._is_in_reach)
+        followers: dict[str, list[Follower]] = {agent: [] for agent in self._is_in_reach}
         for duty, running in self._running.items():
-            troubles[duty.agent] = troubles.get(duty.agent) or running.follower.trouble
-        for agent, trouble in troubles.items():
-            if self._is_in_reach.get(agent) != (trouble is None):
+            followers.setdefault(duty.agent, []).append(running.follower)
+        for agent, own in followers.items():
+            trouble = next((follower.trouble for follower in own if follower.trouble), None)
+            is_known = trouble or not own or any(follower.has_reached_it for follower in own)
+            if is_known and self._is_in_reach.get(agent) != (trouble is None):
                 news = RemoteNews("out-of-reach", cause=trouble) if trouble else RemoteNews("in-reach")
                 await asyncio.to_thread(remote_tasks.tell, self._swarm.store, agent, news)
                 self._is_in_reach[agent] = trouble is None

@@ -4,6 +4,9 @@ from contextlib import suppress
 from typing import Any, Literal
 
 import msgspec
+from a2a.types import SendMessageRequest
+from google.protobuf.json_format import ParseDict, ParseError
+from google.protobuf.message import DecodeError
 
 from wakeline.digests.blocker import blocker_lines
 from wakeline.digests.prompt import headline
@@ -18,6 +21,7 @@ Purpose = Literal[
     "assignment",
     "answer",
     "mail",
+    "ending",  # someone else has ended the agent's own task, which calls for a cancel and no message
     "aside",  # it is quiet, and goes along with the next assignment or mail
     "nothing",  # it is about the agent's own task, and the agent knows it or gets a cancel
 ]
@@ -33,6 +37,8 @@ def purpose_of(ping: QueuedPing) -> Purpose:
         return "assignment"
     if is_own_task and ping.kind == "resumed":
         return "answer"
+    if is_own_task and ping.kind in ("closed", "failed"):
+        return "ending"
     if ping.kind == "progress" and not _words(ping):
         return "nothing"
     return "mail"
@@ -65,10 +71,13 @@ def for_new_task(ping: QueuedPing, brief: Brief | None) -> Parts:
 def for_answer(ping: QueuedPing, *, to_a_form: bool) -> Parts:
     """A JSON object that answers a form goes as data too."""
     parts: Parts = [{"text": _answer(ping) or "Go on."}]
-    with suppress(Refusal):
+    with suppress(Refusal, ParseError, DecodeError, OverflowError):
         if to_a_form:
             form = decoding.from_json_object(ping.body.strip().encode())
             decoding.check_nesting(form)
+            # Protobuf has limits of its own, on numbers and on depth.
+            request = ParseDict({"message": {"parts": [{"data": form}]}}, SendMessageRequest())
+            SendMessageRequest.FromString(request.SerializeToString())
             parts.append({"data": form})
     return parts
 

@@ -8,6 +8,7 @@ arrived. It is sent again under the same id, and the operator is told.
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from uuid import NAMESPACE_URL, uuid5
 
@@ -19,9 +20,9 @@ from wakeline.client.remote.events import Event
 from wakeline.client.remote.reports import NO_TASK, Reporter
 from wakeline.rules.inputs import RemoteNews
 from wakeline.store import meta, queues, remote_tasks
-from wakeline.store.remote_tasks import Errand, RemoteTask, Send, hash_of
+from wakeline.store.remote_tasks import Change, Errand, RemoteTask, Send, hash_of
 from wakeline.text import cite
-from wakeline.timestamps import ms
+from wakeline.timestamps import Milliseconds, ms
 from wakeline.wakes.triggers.a2a import messages
 from wakeline.wakes.triggers.a2a.connection import Connection
 from wakeline.wakes.triggers.a2a.errors import RemoteError
@@ -33,6 +34,8 @@ from wakeline_contracts.states import TERMINAL, WAITING
 
 _SENDS_AT_ONCE = 8
 _STOP_CHECK = 0.1
+_POLLS_TO_GO_ON = 4
+_ERRORS_TOLD = 5
 _ABOUT_ONE_MESSAGE = ("refused", "lost", "unknown")
 _NOTE_KEPT = ms(defaults.DAY)  # after its ping has gone, in case the agent pushes the task that it made
 _TOO_LATE = "Your answer to task {task} was not passed on: the task had already gone on without it."
@@ -50,6 +53,7 @@ class Sending:
         self._asides = [ping for ping in episode.digest.pings if messages.purpose_of(ping) == "aside"]
         self._unconfirmed: dict[str, Send] = {}
         self._errors: list[RemoteError] = []
+        self._refused: list[str] = []  # ping ids
 
     async def run(self) -> EpisodeResult:
         episode = self._episode
@@ -97,12 +101,17 @@ class Sending:
                     about = f"task {cite(ping.task.id)}" if ping.task else f"message {cite(ping.message_id)}"
                     error.words = f"{error.words}\n{_advice(error, about)}".strip()
                     self._errors.append(error)
+                    if error.kind in ("refused", "lost"):
+                        self._refused.append(ping.id)
                     episode.log.write("stderr", f"{self._reporter.mask(error.cause)}\n")
         return True
 
     async def _deliver(self, ping: QueuedPing) -> None:
         purpose = messages.purpose_of(ping)
         remote = self._episode.outwait(lambda: self._remote_task_of(ping))
+        if purpose == "ending":
+            self._episode.outwait(lambda: self._call_off(ping, remote))
+            return
         if purpose == "answer" and remote:
             await self._answer(ping, remote.id)
             return
@@ -134,6 +143,7 @@ class Sending:
         send, event = await self._send(ping, messages.for_answer(ping, to_a_form=remote.has_data), fields, [])
         if event.message:  # its task is as it was, so this is only a word for whoever answered
             send = replace(send, errand=Errand(None, ping.origin, ping.message_id))
+            self._episode.outwait(lambda: self._amend(remote_id, _reopen))
         self._episode.outwait(lambda: self._confirm(send, event, reports_before=remote.reports))
 
     async def _look(self, remote_id: str) -> RemoteTask:
@@ -141,9 +151,7 @@ class Sending:
             change = self._episode.outwait(lambda: self._reporter.change(remote_id))
             remote = change.found
             assert remote
-            if remote.mode == "pushed":
-                remote.mode = "followed"
-                change.forget_artifacts(remote)
+            _follow(change, remote)
             event = await self._connection.get(remote_id)
             if remote.mode == "followed":
                 report_snapshot(self._reporter, change, remote, event)
@@ -186,10 +194,11 @@ class Sending:
                 if remote:
                     change.forget_artifacts(remote)
                 name = remote.agent if remote else self._agent
-                remote = RemoteTask(name, remote_id, "followed", replace(send.errand), change.now, event.context_id)
+                remote = RemoteTask(name, remote_id, "followed", replace(send.errand), send.began_at, event.context_id)
                 remote.state = self._state_of(send.errand)
             if remote.reports == reports_before or (event.message and not remote.reports):
                 remote.is_answered = remote.state in WAITING
+                remote.ask_again_at = change.now + self._time_to_go_on(remote)
                 report_snapshot(self._reporter, change, remote, event)
             remote.rings += 1
             change.confirm(self._agent, send)
@@ -198,20 +207,37 @@ class Sending:
         said = "replied" if event.message else f"has it as task {cite(remote_id)}, which is {remote.state}"
         self._episode.log.write("stdout", f"The agent {said}.\n")
 
-    def _pass_over(self, ping: QueuedPing, remote_id: str) -> None:
-        assert ping.task
-        message_id = self._message_id(ping)
+    def _time_to_go_on(self, remote: RemoteTask) -> Milliseconds:
+        """Return how long an answered task may show the same question. With no time on it, that may be a new asking."""
+        timing = self._episode.swarm.settings.timing
+        return ms(timing.silent_task / 2 if remote.stamp else timing.remote_poll * _POLLS_TO_GO_ON)
+
+    def _call_off(self, ping: QueuedPing, remote: RemoteTask | None) -> None:
+        """A task that is followed is canceled from there, so one that was only pushed must now be followed."""
+        if remote:
+            self._amend(remote.id, _follow_if_open)
+        queues.acknowledge(self._store, self._agent, [ping.id])
+
+    def _amend(self, remote_id: str, amend: Callable[[Change, RemoteTask], None]) -> None:
         while True:
             change = self._reporter.change(remote_id)
-            remote = change.found
-            assert remote
+            assert change.found
+            amend(change, change.found)
+            if change.apply(change.found):
+                return
+
+    def _pass_over(self, ping: QueuedPing, remote_id: str) -> None:
+        assert ping.task
+        task_id, message_id = ping.task.id, self._message_id(ping)
+
+        def confirm(change: Change, remote: RemoteTask) -> None:
             change.confirm(self._agent, Send(message_id, remote.errand, [ping.id], change.now, change.now))
             if message_id not in self._unconfirmed:  # or it is this very answer that moved the task on
-                to_answerer = replace(remote, errand=Errand(ping.task.id, ping.origin, ping.message_id))
-                words = _TOO_LATE.format(task=cite(ping.task.id))
+                to_answerer = replace(remote, errand=Errand(task_id, ping.origin, ping.message_id))
+                words = _TOO_LATE.format(task=cite(task_id))
                 self._reporter.reply(change, to_answerer, f"a2a-{hash_of(message_id)}", words)
-            if change.apply(remote):
-                return
+
+        self._amend(remote_id, confirm)
 
     def _remote_task_of(self, ping: QueuedPing) -> RemoteTask | None:
         if ping.task is None or ping.task.assignee != ping.to or ping.kind == "assigned":
@@ -259,7 +285,6 @@ class Sending:
     def _failure(self) -> EpisodeResult:
         """An error that concerns the whole agent decides."""
         error = min(self._errors, key=lambda error: (error.kind in _ABOUT_ONE_MESSAGE, error.kind == "unknown"))
-        words = self._reporter.mask(error.words)
         if error.kind == "unreachable":
             return EpisodeResult("cannot-start", error.sentence)
         if error.kind == "signed-out":
@@ -267,7 +292,26 @@ class Sending:
         if error.kind == "later":
             resets_at = meta.now(self._store) + ms(error.retry_after) if error.retry_after else None
             return EpisodeResult("later", error.sentence, limit_resets_at=resets_at)
-        return EpisodeResult("failed", error.sentence, output=words, was_refused=error.kind != "unknown")
+        others = [each.cause for each in self._errors if each is not error]
+        words = self._reporter.mask("\n".join([error.words, *sorted(others)[-_ERRORS_TOLD:]]))
+        return EpisodeResult("failed", error.sentence, output=words, refused=self._refused)
+
+
+def _follow(change: Change, remote: RemoteTask) -> None:
+    if remote.mode == "pushed":
+        remote.mode = "followed"
+        change.forget_artifacts(remote)
+
+
+def _follow_if_open(change: Change, remote: RemoteTask) -> None:
+    if not _has_ended(remote):
+        _follow(change, remote)
+
+
+def _reopen(change: Change, remote: RemoteTask) -> None:
+    """Have the next look report the question again, unless the task has gone on."""
+    remote.is_answered, remote.ask_again_at = remote.state in WAITING, change.now
+    remote.rings += 1
 
 
 def _has_ended(remote: RemoteTask) -> bool:
