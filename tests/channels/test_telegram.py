@@ -160,7 +160,7 @@ def test_a_reply_to_an_agents_mail_goes_to_that_agent_and_long_mail_says_where_i
     message = shown(telegram, "Three tests fail.")
     telegram.say(ANA, "Fix the login test first.", reply_to=message)
     assert shown(telegram, "Sent to @builder") and pings(hosts.live, "@builder")[0]["body"].startswith("Fix the login")
-    command = message.text.partition("To read it all: wakeline ")[2].split()
+    command = message.text.partition("To read it all: wakeline ")[2].splitlines()[0].split()
     until(lambda: "The end." in wakeline(hosts.live, *command).out)
 
 

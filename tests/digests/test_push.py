@@ -61,4 +61,4 @@ def test_a_push_fits_any_room_and_says_where_the_rest_is(swarm, room, count):
 
 def test_mail_that_fits_is_whole(swarm):
     send(swarm, mail(to="@operator", body="word " * 600 + "The end."))
-    assert pushed(swarm).body.endswith("The end.")
+    assert pushed(swarm).body.count("word") == 600 and "The end." in pushed(swarm).body

@@ -6,6 +6,7 @@ from tests.talk import clear, dead, kinds, mail, move, pings, queues, reasons, s
 from wakeline import Client, NotFound, Operator, UsageError
 from wakeline.client.swarm import Swarm
 from wakeline.engine.worker import Worker
+from wakeline.testing import TestSwarm
 
 MEND = {"task.blocker.summary": "No region.", "task.blocker.requestedInput": "Name it."}
 
@@ -115,3 +116,9 @@ def test_following_starts_at_the_call_and_not_at_the_first_read(live):
     arriving = Operator(swarm=live).dead_letters.follow()
     client.send_many([mail("@late", "@all")])
     assert next(arriving).sender == "@late"
+
+
+def test_a_renamed_agents_letters_are_found_under_either_name(swarm):
+    send(swarm, mail("@old", "@all"), mail("@qa", "@all"))
+    renamed = TestSwarm(swarm.store, agents={"new": {"aliases": ["old"]}, "qa": {}}).operator_client()
+    assert [len(renamed.dead_letters.select(sender=name)) for name in ("old", "@new", "")] == [1, 1, 0]

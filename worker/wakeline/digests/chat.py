@@ -75,7 +75,7 @@ def readable(ping: Ping) -> Ping:
 
 
 def _needs_a_command(ping: Ping) -> bool:
-    """Whether there is something to do for which the console has no form."""
+    """Whether to give the command beside the link, since what to do is no plain answer."""
     return may_be_alarm(ping) or is_about_approval(ping) or "lastWords" in ping.extra
 
 
@@ -122,4 +122,4 @@ def console_link(ping: Ping, console_url: str | None) -> str | None:
         return f"{console}/task?{urlencode({'id': ping.task.id})}"
     if ping.origin == WORKER:
         return f"{console}/"
-    return f"{console}/#mail"
+    return f"{console}/#mail" if ping.kind == "message" else f"{console}/"

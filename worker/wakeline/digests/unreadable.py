@@ -4,21 +4,24 @@ import json
 import re
 
 _TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"?\s*+(:?)|([^\s",:{}\[\]]++)')
-_ADDRESSING = ("from", "to", "messageId")
+_OPENING = re.compile(r'^[\ufeff \t]*+\[?\{\s*+"', re.MULTILINE)
 
 
-def in_words(envelope: str) -> str:
-    """Return one labelled line for each value. What does not start as JSON comes back as it is."""
-    if not envelope.lstrip("\ufeff \t\r\n").startswith(("{", "[{")):
-        return envelope
+def in_words(quote: str) -> str:
+    """Turn the JSON that a quote ends with into a labelled line for each value that is not already above it."""
+    opening = _OPENING.search(quote)
+    if opening is None:
+        return quote
+    above = quote[: opening.start()].strip()
     values: list[tuple[str, list[str]]] = []
-    for string, colon, bare in _TOKEN.findall(envelope):
+    for string, colon, bare in _TOKEN.findall(quote, opening.start()):
         if colon:
             values.append((_unescaped(string), []))
         elif values and bare != "null":
             values[-1][1].append(bare or _unescaped(string))
-    lines = [f"{key}: {' '.join(words)}" for key, words in values if any(words) and key not in _ADDRESSING]
-    return "\n".join(lines) or envelope
+    said = ((key, " ".join(words).strip()) for key, words in values if key != "messageId")
+    lines = [f"{key}: {words}" for key, words in said if words not in ("", above)]
+    return "\n".join([above, *lines]).strip() or quote
 
 
 def _unescaped(string: str) -> str:

@@ -66,7 +66,7 @@ class Effects:
         self.removed_letters: set[LetterKey] = set()
         self.distress: dict[str, Distress | None] = {}  # in these dicts, None removes
         self.repeated_distress: Counter[str] = Counter()
-        self.failed_tasks: dict[str, Timestamp | None] = {}
+        self.setbacks: dict[str, Timestamp | None] = {}
         self.mailbox: dict[str, bytes | None] = {}  # pings by id
 
         self.timers: dict[str, Timestamp | None] = {}  # by task
@@ -162,11 +162,11 @@ class Effects:
     def unlist_distress(self, letter_id: str) -> None:
         self.distress[letter_id] = None
 
-    def list_failure(self, task_id: str, at: Timestamp) -> None:
-        self.failed_tasks[task_id] = at
+    def list_setback(self, task_id: str, at: Timestamp) -> None:
+        self.setbacks[task_id] = at
 
-    def unlist_failure(self, task_id: str) -> None:
-        self.failed_tasks[task_id] = None
+    def unlist_setback(self, task_id: str) -> None:
+        self.setbacks[task_id] = None
 
     def keep_in_mailbox(self, ping: PingRef) -> None:
         """Copy one of this batch's pings to where it outlasts the operator's notification."""

@@ -59,7 +59,7 @@ class Block(Record):
     reminder: PingRef | None = None
     deadlocks: list[str] = []  # the ids of the pings that reported a cycle through it
     is_last_words: bool = False  # its assignee did not report it
-    gist: str = ""  # a hash of all that it says
+    gist: str = ""  # a hash of all that it says; empty once someone has added to that
 
 
 class Question(Record):
@@ -105,6 +105,7 @@ class Task(Record):
     handed_over_at: Timestamp = 0
     retry_of: str | None = None
     retried_as: str | None = None  # the latest retry
+    stall: str = ""  # what the operator was told with `stall_pings`
 
 
 class HistoryEntry(Record):

@@ -32,7 +32,7 @@ class Keys:
         self.distress = prefix + "distress"
         self.waiting = prefix + "waiting"
         self.open = prefix + "open"
-        self.failed = prefix + "failed"
+        self.setbacks = prefix + "setbacks"
         self.mailbox = prefix + "mailbox"
         self.timers = prefix + "timers"
         self.wake_by = prefix + "wake-by"
@@ -110,7 +110,7 @@ class Keys:
                 self.spam,
                 self.waiting,
                 self.open,
-                self.failed,
+                self.setbacks,
                 self.timers,
                 self.wake_by,
                 self.settled_at,

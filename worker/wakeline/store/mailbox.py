@@ -3,7 +3,9 @@
 from wakeline.rules.decision import Decision
 from wakeline.store import Store
 from wakeline.store.redis.writes import Writes
-from wakeline.timestamps import id_parts, ms
+from wakeline.timestamps import ms
+
+_PAGE = 50
 
 
 def latest(store: Store, count: int, before: str | None) -> tuple[dict[str, bytes], int]:
@@ -18,16 +20,14 @@ def find(store: Store, mail_id: str) -> bytes | None:
     return next((ping for _, (_, ping) in entries), None)
 
 
-def remove_up_to(store: Store, mail_id: str) -> int:
-    """Return how many that was."""
-    time, sequence = id_parts(mail_id)
-    removed: int = store.one("XTRIM", store.keys.mailbox, "MINID", f"{time}-{sequence + 1}")
+def some_ids(store: Store, first: str, last: str) -> list[str]:
+    return [mail_id.decode() for mail_id, _ in store.one("XRANGE", store.keys.mailbox, first, last, "COUNT", _PAGE)]
+
+
+def remove(store: Store, ids: list[str]) -> int:
+    """Return how many were still there."""
+    removed: int = store.one("XDEL", store.keys.mailbox, *ids)
     return removed
-
-
-def remove(store: Store, mail_id: str) -> bool:
-    """Return whether it was still there."""
-    return bool(store.one("XDEL", store.keys.mailbox, mail_id))
 
 
 def write(writes: Writes, decision: Decision) -> None:

@@ -113,14 +113,19 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
         case "dead_letters":
             return _each([link.scripts.command("peek", keys.dead, 0, 1, name, name) for name in ids], bool)
         case "distress":
-            # An envelope may name anything here, and Redis would reject the whole read for one ill-formed id.
-            ids = [letter_id if queues.is_entry_id(letter_id) else "0-1" for letter_id in ids]
-            commands = [("XRANGE", keys.distress, letter_id, letter_id) for letter_id in ids]
+            commands = [("XRANGE", keys.distress, letter_id, letter_id) for letter_id in _well_formed(ids)]
             return _each(commands, dead_letters.raw_distress)
+        case "mailbox":
+            return _each([link.scripts.command("peek", keys.mailbox, 0, 1, at, at) for at in _well_formed(ids)], bool)
         case "oldest_spam":
             return _each([("ZRANGE", keys.spam, 0, _MOST_SPAM - 1)], lambda names: [*map(dead_letters.as_key, names)])
         case _:
             return _all_at_once("HMGET", keys.table(table), *ids)
+
+
+def _well_formed(entry_ids: list[str]) -> list[str]:
+    """An envelope may name anything, and Redis would reject the whole read for one ill-formed id."""
+    return [entry_id if queues.is_entry_id(entry_id) else "0-1" for entry_id in entry_ids]
 
 
 def _all_at_once(*command: Any) -> _Read:

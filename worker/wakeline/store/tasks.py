@@ -46,16 +46,16 @@ def waiting_ids(store: Store, offset: int, count: int) -> list[str]:
     return [name.decode() for name in store.one("ZRANGE", store.keys.waiting, offset, offset + count - 1)]
 
 
-def listed_failures(store: Store, offset: int, count: int) -> tuple[list[str], int]:
-    """Return a page of the failed tasks that nobody has retried or dismissed, newest first, and how many there are."""
-    key = store.keys.failed
+def setbacks(store: Store, offset: int, count: int) -> tuple[list[str], int]:
+    """Return a page of the ids of setbacks, newest first, and how many there are."""
+    key = store.keys.setbacks
     names, total = store.call(("ZRANGE", key, offset, offset + count - 1, "REV"), ("ZCARD", key))
     return [name.decode() for name in names], total
 
 
-def unlist_failure(store: Store, task_id: str) -> bool:
+def unlist_setback(store: Store, task_id: str) -> bool:
     """Return whether it was listed."""
-    return bool(store.one("ZREM", store.keys.failed, task_id))
+    return bool(store.one("ZREM", store.keys.setbacks, task_id))
 
 
 def open_ids(store: Store, agent: str, count: int) -> list[str]:
@@ -110,7 +110,7 @@ def write(writes: Writes, decision: Decision) -> None:
             by_assignee[f"{holder} {change.id}"] = 0
     writes.scores(keys.waiting, waiting)
     writes.scores(keys.open, by_assignee)
-    writes.scores(keys.failed, effects.failed_tasks)
+    writes.scores(keys.setbacks, effects.setbacks)
     writes.scores(keys.timers, {TIMER_PREFIX + task_id: due for task_id, due in effects.timers.items()})
 
 

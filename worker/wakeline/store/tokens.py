@@ -22,17 +22,25 @@ class Grant(NamedTuple):
     label: str
     expires_at: Timestamp | None = None
     made_from: str | None = None  # for a sign-in to the console: the id of the token that was given
+    is_link: bool = False  # it is there only to be traded for a sign-in
 
     def has_expired(self, now: Timestamp) -> bool:
         return self.expires_at is not None and self.expires_at <= now
 
 
 def create(
-    store: Store, agent: str, label: str = "", lifetime: Milliseconds | None = None, made_from: str | None = None
+    store: Store,
+    agent: str,
+    label: str = "",
+    lifetime: Milliseconds | None = None,
+    *,
+    made_from: str | None = None,
+    is_link: bool = False,
 ) -> tuple[str, Grant]:
     token = f"wkl_{token_urlsafe(32)}"
     now = meta.now(store)
-    grant = Grant(_hash(token)[:_ID_CHARS], agent, now, label, None if lifetime is None else now + lifetime, made_from)
+    expires_at = None if lifetime is None else now + lifetime
+    grant = Grant(_hash(token)[:_ID_CHARS], agent, now, label, expires_at, made_from, is_link)
     writes = Writes(store)
     if lifetime:  # each one that will expire clears away those that have
         expired = [digest for digest, other in _by_hash(store).items() if other.has_expired(now)]

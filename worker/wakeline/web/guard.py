@@ -84,7 +84,9 @@ class Guard:
     def _identify(self, offered: list[_Offer]) -> _Caller | None:
         for token, is_cookie in offered:
             if found := self._operator.tokens.find(token, is_sign_in=is_cookie):
-                return _Caller(token, found.id, found.agent, self._operator.swarm.is_operator(found.agent))
+                is_operator = self._operator.swarm.is_operator(found.agent)
+                if is_operator or not is_cookie:  # a former operator's sign-in has ended
+                    return _Caller(token, found.id, found.agent, is_operator)
         return None
 
     async def _keep_to_rate(self, caller: _Caller, path: str) -> ProblemResponse | None:

@@ -6,12 +6,12 @@ from wakeline.client.operator.agents import Agents
 from wakeline.client.operator.approvals import Approvals
 from wakeline.client.operator.channels import Channels
 from wakeline.client.operator.dead_letters import DeadLetters
-from wakeline.client.operator.failures import Failures
 from wakeline.client.operator.logs import Logs
 from wakeline.client.operator.mail import Mail
 from wakeline.client.operator.messages import Messages
 from wakeline.client.operator.processes import Processes
 from wakeline.client.operator.questions import Questions
+from wakeline.client.operator.setbacks import Setbacks
 from wakeline.client.operator.stats import Stats
 from wakeline.client.operator.tasks import Tasks
 from wakeline.client.operator.tokens import Tokens
@@ -33,7 +33,7 @@ class Operator(Client):
     Attributes:
         tasks: What is blocked, and what waits on what.
         questions: The open questions, with those that say the same grouped.
-        failures: The failed tasks that nobody has retried or dismissed.
+        setbacks: The tasks that have stalled or ended badly, until they are dealt with.
         mail: What agents have written to the operator.
         agents: Why each is or is not being woken; pausing and resuming.
         approvals: What agents ask leave to do; allowing and denying it.
@@ -60,7 +60,7 @@ class Operator(Client):
         super().__init__(OPERATOR, redis_url=redis_url, swarm=swarm, wait=wait, patience=patience)
         self.tasks = Tasks(self.swarm)
         self.questions = Questions(self.swarm)
-        self.failures = Failures(self.swarm)
+        self.setbacks = Setbacks(self.swarm)
         self.mail = Mail(self)
         self.agents = Agents(self.swarm)
         self.approvals = Approvals(self.swarm, wait)

@@ -1,9 +1,10 @@
 """`Operator.dead_letters`: listing, replaying and discarding what was refused."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import get_args
 
 from pydantic import Field, PositiveInt
@@ -60,9 +61,10 @@ class LetterPage(Written):
 class _Filter:
     sender: str | None
     reason: str | None
+    present_name: Callable[[str], str]  # a letter keeps the name that its sender had then
 
     def admits(self, letter: LetterKey | StoredLetter) -> bool:
-        if self.sender is not None and letter.sender != self.sender:
+        if self.sender is not None and self.present_name(letter.sender) != self.sender:
             return False
         return self.reason is None or letter.reason == self.reason
 
@@ -205,9 +207,8 @@ class DeadLetters:
             reason = reason.strip().lower().replace("_", "-")
         if reason is not None and reason not in get_args(Reason):
             raise UsageError(f"{cite(reason)} is no reason; use one of {', '.join(get_args(Reason))}.")
-        if sender:
-            sender = self._swarm.spelling(sender) or sender
-        return _Filter(sender, reason)
+        present_name = cache(lambda name: self._swarm.spelling(name) or name)
+        return _Filter(sender and present_name(sender), reason, present_name)
 
     def _stored(self, letter_id: str, longest: int) -> StoredLetter:
         check_entry_ids([letter_id])

@@ -46,21 +46,25 @@ class Mail:
         raise NotFound("That mail has been replied to or dismissed, or is past retention.")
 
     def reply(self, mail_id: str, body: str, **keys: Any) -> Result:
-        """Write back, quoting the mail's start, and dismiss it. Raises as `read` and `send` do."""
+        """Write back, quoting the mail's start. The worker then takes it out, and refuses any second reply.
+
+        Raises as `read` and `send` do.
+        """
         if not body.strip():
             raise UsageError("The reply is empty.")
         mail = self.read(mail_id)
-        own_keys = {"inReplyTo": mail.message_id, "youWrote": one_line(f"{mail.subject} {mail.body}")}
-        result = self._operator.send(own_keys | keys, to=mail.origin, body=body)
-        self.dismiss(mail_id)
-        return result
+        quote = one_line(f"{mail.subject} {mail.body}")
+        own_keys = {"inReplyTo": mail.message_id, "answersMail": mail_id, "youWrote": quote}
+        return self._operator.send(own_keys | keys, to=mail.origin, body=body)
 
     def dismiss(self, mail_id: str, *, older_too: bool = False) -> int:
-        """Take mail out for good. Returns how much was still there."""
+        """Take mail out for good, with its ping if that is still queued. Returns how much was still there."""
         check_entry_ids([mail_id])
-        if older_too:
-            return mailbox.remove_up_to(self._store, mail_id)
-        return int(mailbox.remove(self._store, mail_id))
+        dismissed = 0
+        while ids := mailbox.some_ids(self._store, "-" if older_too else mail_id, mail_id):
+            self._operator.ack(ids)
+            dismissed += mailbox.remove(self._store, ids)
+        return dismissed
 
 
 def _view(mail_id: str, ping: bytes) -> QueuedPing:

@@ -17,6 +17,7 @@ from wakeline_contracts.base import Written
 
 _OLDEST_GROUPED = 1_000
 _LARGEST_GROUP = 250
+_REMARKS_SEARCHED = 5
 
 _Waiting = tuple[Task, Block]
 
@@ -32,6 +33,7 @@ class Asker(Written):
 class Question(Written):
     task: TaskView = Field(description="The first to ask it.")
     asking: HistoryItem | None = Field(description="The message that raised that task's block.")
+    remarks: list[HistoryItem] = Field(description="The last few that have added words to it since.")
     askers: list[Asker] = Field(description="That task, and those whose block says the same, to the letter.")
 
 
@@ -92,10 +94,22 @@ def _views(store: Store, groups: list[list[_Waiting]]) -> list[Question]:
     views = tasks.views(store, [task for task, _ in firsts])
     entries = task_store.history(store, [(task.id, block.entry) for task, block in firsts])
     found = []
-    for group, (_, block), view, entry in zip(groups, firsts, views, entries, strict=True):
+    for group, (task, block), view, entry in zip(groups, firsts, views, entries, strict=True):
         asking = as_history_item(block.entry, entry) if entry else None
-        found.append(Question(task=view, asking=asking, askers=[_asker(*each) for each in group]))
+        askers = [_asker(*each) for each in group]
+        found.append(Question(task=view, asking=asking, remarks=_remarks(store, task, block, asking), askers=askers))
     return found
+
+
+def _remarks(store: Store, task: Task, block: Block, asking: HistoryItem | None) -> list[HistoryItem]:
+    indexes = [] if block.gist else range(block.entry + 1, task.entries)[-_REMARKS_SEARCHED:]
+    said = {("", ""), asking and (asking.subject, asking.body)}
+    remarks = []
+    for index, entry in zip(indexes, task_store.history(store, [(task.id, index) for index in indexes]), strict=True):
+        if entry and (entry.subject, entry.body) not in said:
+            said.add((entry.subject, entry.body))
+            remarks.append(as_history_item(index, entry))
+    return remarks
 
 
 def _asker(task: Task, block: Block) -> Asker:

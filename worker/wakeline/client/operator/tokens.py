@@ -8,14 +8,13 @@ from pydantic import Field
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import moment_or_none
 from wakeline.errors import NotFound
-from wakeline.store import tokens
+from wakeline.store import meta, tokens
 from wakeline.text import cite
 from wakeline.timestamps import moment, ms
 from wakeline_contracts.base import Written
 
 SIGN_IN_LINK_SECONDS = 600
 SIGN_IN_SECONDS = 30 * 86_400
-_LINK_LABEL = "sign-in link"
 
 
 class TokenView(Written):
@@ -51,21 +50,23 @@ class Tokens:
 
     def sign_in_link(self, console_url: str) -> str:
         """Return a link that opens the console as the operator. It expires in 10 minutes, since it ends up in logs."""
-        new = self.create(self._swarm.operator, _LINK_LABEL, seconds=SIGN_IN_LINK_SECONDS)
-        return f"{console_url.rstrip('/')}/login?token={new.token}"
+        swarm = self._swarm
+        token, _ = tokens.create(swarm.store, swarm.operator, "sign-in link", ms(SIGN_IN_LINK_SECONDS), is_link=True)
+        return f"{console_url.rstrip('/')}/login?token={token}"
 
     def sign_in(self, token: str) -> NewToken | None:
         """Trade one of the operator's tokens for a sign-in, which opens only the console. None for any other token.
 
         It lasts 30 days, or until it or that token is revoked. Only a link's may outlast the token's own expiry.
         """
-        given = self.find(token)
-        if not (given and self._swarm.is_operator(given.agent)):
+        store = self._swarm.store
+        given = tokens.find(store, token)
+        if given is None or given.made_from or not self._swarm.is_operator(given.agent):
             return None
-        seconds: float = SIGN_IN_SECONDS
-        if given.expires_at and given.label != _LINK_LABEL:
-            seconds = min(seconds, (given.expires_at - self._swarm.now).total_seconds())
-        secret, grant = tokens.create(self._swarm.store, given.agent, "console", ms(seconds), made_from=given.id)
+        lifetime = ms(SIGN_IN_SECONDS)
+        if given.expires_at and not given.is_link:
+            lifetime = min(lifetime, given.expires_at - meta.now(store))
+        secret, grant = tokens.create(store, given.agent, "console", lifetime, made_from=given.id)
         return NewToken(token=secret, **dict(_view(grant)))
 
     def list(self) -> Sequence[TokenView]:

@@ -1,6 +1,6 @@
 """Every way in which the worker, unasked, wakes the operator.
 
-Each function returns its ping, which the caller keeps in order to withdraw it once the matter is over.
+Each ping is kept, in a record or by the caller, in order to withdraw it once the matter is over.
 """
 
 from collections import Counter
@@ -16,6 +16,7 @@ from wakeline.text import cite, clip
 from wakeline.timestamps import Milliseconds, Timestamp, ms, span
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import EarlierQuestion
+from wakeline_contracts.states import OPEN
 
 AgentTopic = Literal[
     "unhandled", "cannot-start", "slow-failure", "postponed", "usage-limit", "sign-in", "failures", "daily-limit",
@@ -58,22 +59,23 @@ def deadlock(
     return ping
 
 
-def silent_task(state: State, effects: Effects, task: Task) -> PingRef:
+def silent_task(state: State, effects: Effects, task: Task) -> None:
     silence = span(ms(state.timing.silent_task))
     subject = f"Task {cite(task.id)} is {task.state}, with no word from {task.assignee} for {silence}"
-    return _wake_operator(state, effects, _stalled(state, "silent-task", subject, task=task))
+    ping = _wake_operator(state, effects, _stalled(state, "silent-task", subject, task=task))
+    _note_stall(state, effects, task, subject, [*task.stall_pings, ping])
 
 
-def silent_episode(state: State, effects: Effects, task: Task, output: str) -> list[PingRef]:
+def silent_episode(state: State, effects: Effects, task: Task, output: str) -> None:
     """The task's originator hears of it too, quietly."""
     subject = f"{task.assignee} ended its episode with no word on task {cite(task.id)}"
     alert = _stalled(state, "silent-episode", subject, output, task=task)
     recipients = {task.originator: False, state.operator: True}
     recipients.pop(task.assignee, None)
-    return [effects.ping(agent, alert, wake=wake) for agent, wake in recipients.items()]
+    _note_stall(state, effects, task, subject, [effects.ping(to, alert, wake=wake) for to, wake in recipients.items()])
 
 
-def remote_trouble(state: State, effects: Effects, agent: str, news: RemoteNews, task: Task | None) -> PingRef:
+def remote_trouble(state: State, effects: Effects, agent: str, news: RemoteNews, task: Task | None) -> None:
     what = f"task {cite(news.task_id)}" if news.task_id else "a message"
     if news.about == "lost":
         subject = f"{agent} has lost {what}"
@@ -87,7 +89,17 @@ def remote_trouble(state: State, effects: Effects, agent: str, news: RemoteNews,
         subject = f"It is not known whether {agent} got what was sent for {what}"
         fix = "It is sent again under the same message id. An agent that does not check ids may do the work twice."
     alert = _stalled(state, "remote-task", subject, f"{news.cause}\n\n{fix}".strip(), task=task, agent=agent)
-    return _wake_operator(state, effects, alert)
+    ping = _wake_operator(state, effects, alert)
+    if news.about in ("lost", "too-large") and task and task.state in OPEN:
+        _note_stall(state, effects, task, f"{subject}. {fix}", [ping])
+        task.silent_at = None
+
+
+def _note_stall(state: State, effects: Effects, task: Task, told: str, pings: list[PingRef]) -> None:
+    """They take the place of earlier pings, until the task's next move or sign of life."""
+    effects.withdraw(ping for ping in task.stall_pings if ping not in pings)
+    task.stall, task.stall_pings = told, pings
+    effects.list_setback(task.id, state.at)
 
 
 # About agents. Each topic is raised once, and stays in the agent's pacing record until it is retracted.

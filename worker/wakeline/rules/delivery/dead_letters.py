@@ -1,10 +1,12 @@
 """What follows from a refusal: a dead letter, a word to the sender and, for distress, to the operator."""
 
+import re
+
 from wakeline.rules.delivery import alerts, pings, repetition
 from wakeline.rules.effects import DeadLetter, Effects
 from wakeline.rules.inputs import Replay
 from wakeline.rules.outgoing import Outgoing
-from wakeline.rules.parse.message import Message, ParsedMessage
+from wakeline.rules.parse.message import ParsedMessage
 from wakeline.rules.records import (
     NO_EXTRA,
     Distress,
@@ -28,6 +30,7 @@ TASKLESS = ""
 
 _LONGEST_QUOTE = 4_000
 _MOST_TASKLESS = 20
+_TASK_ID = re.compile(r'"(?:id|taskId)"\s*:\s*"?([^",}]*)')
 
 
 def refusals_id(sender: str, task_id: str) -> str:
@@ -81,14 +84,14 @@ def withdraw_refusals(state: State, effects: Effects, sender: str, task_id: str,
         state.open_refusals.delete(key)
 
 
-def withdraw_taskless_distress(state: State, effects: Effects, message: Message, blocker: Blocker) -> None:
+def withdraw_taskless_distress(state: State, effects: Effects, sender: str, task_id: str, blocker: Blocker) -> None:
     """Take back distress that named no task, or could not be read, once its sender has said the same properly."""
     refusals = state.open_refusals.get(TASKLESS)
     if refusals is None:
         return
     for each in list(refusals.distress):
         distress = _listed_distress(state, effects, each.letter_id)
-        if distress is None or _is_said_again(distress, message, blocker):
+        if distress is None or _is_said_again(distress, sender, task_id, blocker):
             _unlist(state, effects, each.letter_id)
             refusals.distress.remove(each)
     if not refusals.distress:
@@ -123,10 +126,13 @@ def sweep_spam(state: State, effects: Effects) -> None:
     effects.sweep_spam_again(next_sweep)
 
 
-def _is_said_again(distress: Distress, message: Message, blocker: Blocker) -> bool:
-    """Other words may be another matter, which must not fall silent."""
-    is_own = distress.sender == message.sender if distress.sender else f'"{message.sender}"' in distress.text
-    return is_own and bool(blocker.summary) and blocker.summary in distress.text
+def _is_said_again(distress: Distress, sender: str, task_id: str, blocker: Blocker) -> bool:
+    """Other words, or the same words about another task, may be another matter, which must not fall silent."""
+    text = distress.text
+    is_own = distress.sender == sender if distress.sender else f'"{sender}"' in text
+    has_the_words = all(words and words in text for words in (blocker.summary, blocker.requested_input))
+    named = _TASK_ID.search(text)
+    return is_own and has_the_words and (named is None or named[1] == task_id)
 
 
 def _listed_distress(state: State, effects: Effects, letter_id: str) -> Distress | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from wakeline.rules.delivery import repetition, replies
+from wakeline.rules.delivery import mailbox, repetition, replies
 from wakeline.rules.effects import Effects
 from wakeline.rules.outgoing import Outgoing, OutgoingTask
 from wakeline.rules.parse import gist
@@ -108,8 +108,8 @@ def deliver(
     sent = send(effects, content, audience, receipt)
     if receipt.woken and content.kind in ("assigned", "message"):
         effects.note_woke_others(message.sender, state.at)
-    if operator in audience and _is_mail_for_the_operator(content, message, operator, wakes=audience[operator]):
-        keep_in_mailbox(effects, next(ping for ping in sent if ping.agent == operator), receipt)
+    if operator in audience and mailbox.belongs(content, message, operator, wakes=audience[operator]):
+        mailbox.keep(effects, next(ping for ping in sent if ping.agent == operator), receipt)
     if audience.get(operator):
         effects.note_told_operator(message.sender, state.at)
         if message.alarm:
@@ -135,21 +135,6 @@ def send(effects: Effects, content: Outgoing, to: Recipients, receipt: StoredRec
         else:
             receipt.quiet.append(agent)
     return sent
-
-
-def keep_in_mailbox(effects: Effects, ping: PingRef, receipt: StoredReceipt) -> None:
-    """The receipt remembers where it is, so that a reply takes it out."""
-    effects.keep_in_mailbox(ping)
-    receipt.mailbox_id = ping.id
-
-
-def _is_mail_for_the_operator(content: Outgoing, message: Message, operator: str, *, wakes: bool) -> bool:
-    """Blocks and failures have lists of their own, and a task's history keeps what is said quietly about it."""
-    if message.sender == operator or content.kind in ("blocked", "failed"):
-        return False
-    if message.alarm:
-        return wakes
-    return content.kind == "message" and (wakes or content.task is None)
 
 
 def _is_from_a_person(state: State) -> bool:

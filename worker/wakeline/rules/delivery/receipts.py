@@ -44,6 +44,11 @@ def latest(state: State, message_id: str, sender: str | None = None) -> StoredRe
     return receipt if receipt and _is_fresh(state, receipt) else None
 
 
+def was_used_before(state: State, message_id: str, sender: str) -> bool:
+    """Whether a receipt of that sender's under this id has been displaced."""
+    return state.receipts.get(sender_key(message_id, sender)) is not None
+
+
 def tasks_under(state: State, message_id: str, sender: str | None = None) -> set[str]:
     """Return the tasks that messages with this id were about, or only those of one sender. NO_TASK may be one."""
     receipt = latest(state, message_id, sender)

@@ -18,7 +18,7 @@ def note_on(receipt: StoredReceipt, state: State, effects: Effects) -> None:
         if stored is None:
             continue
         # As it will stand once this batch is committed, and any running episode is over.
-        facts = replace(stored, lease=None, waking_since=stored.waking_since or state.now)
+        facts = replace(stored, lease=None, waking_since=stored.waking_since or state.now, woken_at=state.now)
         if agent in effects.operator_mail:
             facts.operator_mail_at = state.now
         if agent in effects.given_work:

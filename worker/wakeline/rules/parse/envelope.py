@@ -224,6 +224,7 @@ def _read_content(document: Document, message: Message) -> None:
         extra["to"] = names  # each reader should know who else has it
     if extra:
         message.answers_distress = task_keys.id_text(extra.get("answersDistress"))
+        message.answers_mail = task_keys.id_text(extra.get("answersMail"))
         message.retry_of = task_keys.task_id_text(extra["retryOf"]) if "retryOf" in extra else None
         message.extra = task_keys.packed(extra)
 

@@ -6,7 +6,7 @@ from xxhash import xxh3_64_hexdigest
 
 from wakeline.rules import records
 from wakeline.rules.parse.courtesy import only_courtesy
-from wakeline_contracts.blocker import Blocker
+from wakeline.rules.parse.message import Message
 
 # What differs between two sendings of the same thing. A bare number is never taken for a time: it may be an account's.
 _CLOCK = r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d++)?"
@@ -32,6 +32,8 @@ def of_words(subject: str, body: str) -> str | None:
     return xxh3_64_hexdigest(text.encode())
 
 
-def of_block(subject: str, body: str, blocker: Blocker) -> str:
+def of_block(message: Message) -> str:
     """Hash a block to the letter, since one answer may go to all that have this hash."""
-    return xxh3_64_hexdigest(records.encode((subject, body, blocker)))
+    report = message.report
+    said_of_task = report and (report.state, report.blocker, report.extra)
+    return xxh3_64_hexdigest(records.encode((message.subject, message.body, message.extra, said_of_task)))

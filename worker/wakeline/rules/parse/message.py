@@ -50,6 +50,7 @@ class Message(Struct, gc=False):
     sounds_blocked: bool = False  # it reports `working` in the words of a block
     only_acknowledges: bool = False
     answers_distress: str | None = None  # a dead letter's id
+    answers_mail: str | None = None  # its id in the operator's mailbox
     retry_of: str | None = None  # a task's id
     warnings: tuple[str, ...] = ()  # for the receipt
 

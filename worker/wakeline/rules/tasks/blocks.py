@@ -30,7 +30,7 @@ def begin(state: State, task: Task, message: Message, blocker: Blocker) -> Block
     is_small = sum(map(len, filter(None, [*texts, *blocker.waiting_on, *blocker.options]))) <= _LARGEST_CARRIED
     remind_at = next_reminder(state.timing, task.since, after=state.at)
     task.block = Block(task.entries, blocker if is_small else None, [message.id], remind_at=remind_at)
-    task.block.gist = gist.of_block(message.subject, message.body, blocker)
+    task.block.gist = gist.of_block(message)
     naming.index(state, message.id, task.id)
     note_asked(task, message)
     return task.block

@@ -6,7 +6,7 @@ become its task's question.
 
 from collections.abc import Iterable
 
-from wakeline.rules.delivery import alerts, pings, receipts
+from wakeline.rules.delivery import alerts, mailbox, pings, receipts
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import AgentFacts
 from wakeline.rules.parse.message import Message, Report
@@ -53,8 +53,7 @@ def hear(state: State, effects: Effects, facts: AgentFacts, episode: Episode) ->
         if has_words:
             _ask(state, effects, task, episode)
         else:
-            effects.withdraw(task.stall_pings)
-            task.stall_pings = alerts.silent_episode(state, effects, task, episode.output)
+            alerts.silent_episode(state, effects, task, episode.output)
 
     has_told_operator = tasks or effects.told_operator.get(agent, facts.told_operator_at) >= episode.started_at
     if has_words and episode.operators_mail and not has_told_operator:
@@ -85,7 +84,7 @@ def _reply_to_operator(state: State, effects: Effects, agent: str, episode: Epis
     (ping,) = pings.send(
         effects, pings.of_message(state.at, "message", message), {state.operator: pings.WAKING}, receipt
     )
-    pings.keep_in_mailbox(effects, ping, receipt)
+    mailbox.keep(effects, ping, receipt)
     receipts.keep(state, message.id, receipt)
 
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from wakeline.rules.delivery import dead_letters, pings, receipts, replies
+from wakeline.rules.delivery import dead_letters, mailbox, pings, replies
 from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message
 from wakeline.rules.records import StoredReceipt
@@ -19,13 +19,14 @@ def deliver(state: State, effects: Effects, message: Message, task_id: str | Non
     if message.only_acknowledges and not replies.is_owed(state, message):
         message = replace(message, muted=True)
     message = with_room(state, effects, message, receipt)
-    if message.answers_distress and message.sender == state.operator:
-        dead_letters.answer_distress(state, effects, message.answers_distress)
+    if message.sender == state.operator:
+        if message.answers_distress:
+            dead_letters.answer_distress(state, effects, message.answers_distress)
+        else:
+            mailbox.note_reply(state, effects, message)
     pings.deliver(state, effects, pings.of_message(state.at, "message", message), message, readers(message), receipt)
 
     replies.note_reply(state, message)
-    if message.in_reply_to and message.sender == state.operator:
-        _take_from_mailbox(state, effects, message.in_reply_to, message.to)
 
     task = state.tasks.get(task_id) if task_id else None
     if task and task.assignee == message.sender and task.state in ACTIVE:
@@ -55,13 +56,6 @@ def with_room(state: State, effects: Effects, message: Message, receipt: StoredR
         receipt.warn(f"{', '.join(full)} got no copy, having {MAX_QUEUE_FOR_MUTED:,} unhandled pings.")
         return replace(message, cc=tuple(agent for agent in message.cc if agent not in full))
     return message
-
-
-def _take_from_mailbox(state: State, effects: Effects, message_id: str, senders: tuple[str, ...]) -> None:
-    for sender in senders:
-        replied = receipts.latest(state, message_id, sender)
-        if replied and replied.mailbox_id:
-            effects.take_from_mailbox(replied.mailbox_id)
 
 
 def _is_full(state: State, effects: Effects, agent: str) -> bool:

@@ -30,12 +30,12 @@ from wakeline.rules.tasks import (
     approvals,
     blocks,
     dependencies,
-    failures,
     history,
     naming,
     non_moves,
     permissions,
     questions,
+    setbacks,
     silence,
     work,
 )
@@ -83,7 +83,7 @@ def handle_report(
         # The sender has now said it properly, so its earlier refused tries on this task are stale.
         dead_letters.withdraw_refusals(state, effects, message.sender, task_id, distress_too=report.state in DISTRESS)
         if report.blocker:
-            dead_letters.withdraw_taskless_distress(state, effects, message, report.blocker)
+            dead_letters.withdraw_taskless_distress(state, effects, message.sender, task_id, report.blocker)
         make_move(state, effects, row, Move(task, message, report, receipt, prior))
 
     if report.expires_at is not None and report.expires_at != task.expires_at:
@@ -106,6 +106,8 @@ def classify(state: State, task: Task | None, task_id: str, message: Message, re
         permissions.check_freshness(task, message.sender, report)
         if report.expected_block:
             answers.check_expected_block(state, task, report.expected_block)
+        if message.retry_of and report.state == "submitted":
+            setbacks.check_first_retry(task, message.retry_of)
         non_move = non_moves.classify(state, task, message, report)
         found = non_move or permissions.next_move(task, message.sender, state.operator, report)
 
@@ -147,7 +149,7 @@ def _assign(state: State, effects: Effects, move: Move) -> None:
     audience = recipients(message, wake=[task.assignee], quiet=[task.originator, *message.to])
     work.remember(task, _announce(state, effects, move, "assigned", audience))
     if message.retry_of:
-        failures.note_retry(state, effects, task, message.retry_of)
+        setbacks.note_retry(state, effects, task, message.retry_of)
 
 
 def _hand_over(state: State, effects: Effects, move: Move) -> None:
@@ -227,7 +229,6 @@ def _finish(state: State, effects: Effects, move: Move) -> None:
         audience = _tell_of_distress(move, wake=[state.operator, task.originator, *message.to])
         _announce(state, effects, move, "failed", audience, move.report.blocker, move.open_questions)
         repetition.remember(state, message)
-        failures.note(state, effects, task, message)
     elif task.state == "completed" and message.muted:
         audience = recipients(message, quiet=[task.originator, *message.to, task.assignee])
         _announce(state, effects, move, "closed", audience)
@@ -326,6 +327,7 @@ def _announce(
 def _close(state: State, effects: Effects, move: Move) -> None:
     task = move.task
     task.closed_by = move.message.sender
+    setbacks.note_end(state, effects, task, move.message)
     work.withdraw(effects, task)
     if task.has_approvals:
         approvals.release(state, effects, task.assignee, task)

@@ -13,7 +13,7 @@ from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.records import Block, PingRef, StoredReceipt, Task
 from wakeline.rules.state import State
-from wakeline.rules.tasks import answers, blocks, failures, history, mail, permissions, questions, silence
+from wakeline.rules.tasks import answers, blocks, history, mail, permissions, questions, setbacks, silence
 from wakeline.text import cite
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Kind
@@ -58,7 +58,7 @@ def deliver(
         # An id such as `nightly` is used again and again, and each new failure must be heard.
         audience = recipients(message, wake=[state.operator, task.originator, *message.to])
         _send(state, effects, task, "failed", message, audience, receipt)
-        failures.note(state, effects, task, message)
+        setbacks.note_end(state, effects, task, message)
     else:
         _pass_on(state, effects, task, message, receipt)
         if report.state == "submitted" and report.expires_at is None and message.sender != task.assignee:
@@ -83,6 +83,9 @@ def _repeat_block(
     state: State, effects: Effects, task: Task, block: Block, message: Message, receipt: StoredReceipt
 ) -> None:
     says_blocker = _given_blocker(message) is not None
+    adds_words = _adds_words(state, task, block, message)
+    if adds_words:
+        block.gist = ""  # it is no longer just what other tasks ask
     if message.sender != task.assignee:
         # Whoever was asked is stuck on the question too. If it only passes the question on, the assignee sleeps on.
         note = replace(message, alarm=says_blocker or message.has_words)
@@ -97,7 +100,7 @@ def _repeat_block(
         blocks.note_asked(task, message)
         audience = recipients(message, wake=new_readers)
         block.pings += _send(state, effects, task, "blocked", message, audience, receipt)
-    elif not _adds_words(state, task, block, message):
+    elif not adds_words:
         _pass_on(state, effects, task, message, receipt)
     elif says_blocker:  # the same question, with a remark
         _pass_on(state, effects, task, replace(message, cc=(*message.cc, state.operator)), receipt)

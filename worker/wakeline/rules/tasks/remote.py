@@ -6,7 +6,7 @@ from wakeline.rules.inputs import RemoteNews
 from wakeline.rules.records import Pacing
 from wakeline.rules.state import State
 from wakeline.rules.tasks import silence
-from wakeline_contracts.states import ACTIVE, OPEN
+from wakeline_contracts.states import ACTIVE
 
 
 def hear(state: State, effects: Effects, agent: str, news: RemoteNews) -> None:
@@ -18,11 +18,7 @@ def hear(state: State, effects: Effects, agent: str, news: RemoteNews) -> None:
         if task and task.assignee == agent and task.state in ACTIVE:
             silence.restart(state, effects, task)
         return
-    alert = alerts.remote_trouble(state, effects, agent, news, task)
-    if news.about in ("lost", "too-large") and task and task.state in OPEN:
-        effects.withdraw(task.stall_pings)
-        task.stall_pings = [alert]  # its next move or sign of life withdraws it
-        task.silent_at = None
+    alerts.remote_trouble(state, effects, agent, news, task)
 
 
 def _note_reach(state: State, effects: Effects, agent: str, news: RemoteNews) -> None:

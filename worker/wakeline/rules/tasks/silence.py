@@ -27,7 +27,8 @@ def restart(state: State, effects: Effects, task: Task) -> None:
     task.silent_at = state.now + ms(state.timing.silent_task)
     if task.stall_pings:
         effects.withdraw(task.stall_pings)
-        task.stall_pings = []
+        effects.unlist_setback(task.id)
+        task.stall_pings, task.stall = [], ""
 
 
 def time_is_up(state: State, effects: Effects, task: Task) -> None:
@@ -35,7 +36,7 @@ def time_is_up(state: State, effects: Effects, task: Task) -> None:
         task.silent_at = state.now + ms(state.timing.silent_task) // _LOOKS_PER_PERIOD + 1
     else:
         task.silent_at = None
-        task.stall_pings.append(alerts.silent_task(state, effects, task))
+        alerts.silent_task(state, effects, task)
 
 
 def _awaits_approval(state: State, task: Task) -> bool:

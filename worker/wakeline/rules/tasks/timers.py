@@ -9,7 +9,7 @@ from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.policy import Timing
 from wakeline.rules.records import StoredReceipt, Task
 from wakeline.rules.state import State
-from wakeline.rules.tasks import blocks, history, silence
+from wakeline.rules.tasks import blocks, history, setbacks, silence
 from wakeline.rules.tasks.move import Move, make_move
 from wakeline.text import cite
 from wakeline.timestamps import Timestamp, ms
@@ -39,8 +39,8 @@ def fire(state: State, effects: Effects, task_id: str) -> None:
     if task.state in TERMINAL:
         if has_passed(task.since + ms(state.timing.keep_tasks)):
             history.forget(state, task)
-            if task.state == "failed":
-                effects.unlist_failure(task.id)
+            if task.state in setbacks.BAD_ENDS:
+                effects.unlist_setback(task.id)
     elif has_passed(task.expires_at):
         _expire(state, effects, task)
     elif task.block:

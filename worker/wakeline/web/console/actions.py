@@ -118,7 +118,8 @@ async def _checked(request: Request) -> Action:
     if not hmac.compare_digest(str(form.get("csrf")).encode(), csrf_token(request).encode()):
         raise HTTPException(403, "That form is from an earlier sign-in. Send it again from the present page.")
     # `once` is among the fields. It differs for each new message, so the same words can be said twice on purpose.
-    said = [field for field in form.multi_items() if field[0] not in ("csrf", "back")]
+    # `seen` says how things stood, which the first sending may have changed.
+    said = [field for field in form.multi_items() if field[0] not in ("csrf", "back", "seen")]
     return Action(request, ascii(said), back=str(form.get("back", "/")))
 
 

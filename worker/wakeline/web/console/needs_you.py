@@ -42,7 +42,7 @@ def needs_you(request: Request, mail_before: str = "") -> Response:
         total_approvals=len(approvals),
         questions=paged(request, operator.questions.list, lambda found: found.total, _QUESTIONS_SHOWN),
         distress=paged(request, operator.dead_letters.distress, lambda found: found.total, _OTHERS_SHOWN, "distress"),
-        failures=paged(request, operator.failures.list, lambda found: found.total, _OTHERS_SHOWN, "failures"),
+        setbacks=paged(request, operator.setbacks.list, lambda found: found.total, _OTHERS_SHOWN, "setbacks"),
         agents=paged(request, hindered, lambda found: found.total, _OTHERS_SHOWN, "agents"),
         paused=operator.agents.paused(),
         mailbox=operator.mail.list(_OTHERS_SHOWN, before=mail_before or None),
@@ -122,10 +122,10 @@ def settle(action: Sent, approval: Field, verdict: Field, reason: Text = "") -> 
     return action.reply(action.once(act, f"approval {approval}"))
 
 
-@router.post("/dismiss-failure")
-def dismiss_failure(action: Sent, task: Field) -> Response:
-    action.operator.failures.dismiss(task)
-    return action.reply(Outcome(f"Task {cite(task)} stays failed, and is off this list."))
+@router.post("/dismiss-setback")
+def dismiss_setback(action: Sent, task: Field) -> Response:
+    action.operator.setbacks.dismiss(task)
+    return action.reply(Outcome(f"Task {cite(task)} is unchanged, and off this list."))
 
 
 @router.post("/reply")

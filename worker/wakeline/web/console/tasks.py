@@ -86,16 +86,22 @@ def assign(action: Sent, to: Field = "", text: Text = "", task: Field = "") -> R
 
 
 @router.post("/hand-over")
-def hand_over(action: Sent, task: Field, to: Field = "", text: Text = "") -> Response:
+def hand_over(action: Sent, task: Field, seen: Field, to: Field = "", text: Text = "") -> Response:
+    """`seen` is the assignee that the page showed."""
     operator = action.operator
 
     def act(message_id: str) -> Outcome:
         assignee = operator.swarm.address(to)
-        if _still_open(operator, task).assignee == assignee:
+        present = _still_open(operator, task).assignee
+        if present == assignee:
             raise UsageError(f"Task {cite(task)} is already {assignee}'s.")
-        return Outcome.of(operator.assign(task, assignee, text, messageId=message_id), "Handed over.")
+        if present != seen:
+            raise Settled(f"Task {cite(task)} has just been handed over to {present}, so this was not sent.")
+        return Outcome.of(
+            operator.assign(task, assignee, text, messageId=message_id), f"Handed task {cite(task)} over to {assignee}."
+        )
 
-    return action.reply(action.once(act))
+    return action.reply(action.once(act, f"hand over {task}"))
 
 
 @router.post("/cancel")
@@ -108,13 +114,13 @@ def cancel(action: Sent, task: Field, text: Text = "") -> Response:
 
 
 @router.post("/retry")
-def retry(action: Sent, task: Field, retried_as: Field = "", to: Field = "", text: Text = "") -> Response:
-    """`retried_as` is the latest retry that the page showed."""
+def retry(action: Sent, task: Field, seen: Field = "", to: Field = "", text: Text = "") -> Response:
+    """`seen` is the latest retry that the page showed."""
     operator = action.operator
 
     def act(message_id: str) -> Outcome:
         ended = operator.task(task, history=1)
-        if ended.retried_as and ended.retried_as != retried_as:
+        if ended.retried_as and ended.retried_as != seen:
             raise Settled(f"Task {cite(task)} has just been retried as {cite(ended.retried_as)}.")
         assignee = operator.swarm.address(to.strip() or ended.assignee)
         result = operator.retry(task, text, to=assignee, messageId=message_id)

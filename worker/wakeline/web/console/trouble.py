@@ -22,7 +22,7 @@ def show(request: Request, status: int, detail: str) -> Response:
         detail = "You are signed out. Sign in again, and what you typed will be there."
     detail = _PLAINER.get(detail, detail)
     if is_from_script(request):
-        return note(_with_its_fate(status, detail), "bad", status)
+        return note(f"{detail} It is safe to send this again." if status >= 500 else detail, "bad", status)
 
     pulse = None
     if status != 503 and hasattr(request.state, "token"):
@@ -30,11 +30,3 @@ def show(request: Request, status: int, detail: str) -> Response:
             pulse = operator_of(request).stats.pulse()
     title = _TITLES.get(status, "That did not work")
     return render_with(request, "trouble", status, pulse, title=title, detail=detail, is_live=request.method == "GET")
-
-
-def _with_its_fate(status: int, detail: str) -> str:
-    if status >= 500:
-        return f"{detail} It is safe to send this again."
-    if "not sent" in detail or "nothing was" in detail.lower():
-        return detail
-    return f"Nothing was done. {detail}"

@@ -7,9 +7,19 @@ const thisPage = location.pathname + (new URLSearchParams(location.search).get("
 const boxesOf = (form) => [...form.querySelectorAll("textarea, input:not([type])")];
 const ticksOf = (form) => [...form.querySelectorAll("[type=checkbox]")];
 const hasDraft = (part) => boxesOf(part).some((box) => box.closest("[data-draft]") && box.value !== box.defaultValue);
+const asksFor = (part, askers) => ticksOf(part).some((tick) => askers.includes(tick.value));
+
+// A form keeps the key that it has used, since a group's own name changes when its first task leaves.
+const keyOf = (form) => form.draftKey ?? DRAFTS + form.dataset.draft;
+const storedDraft = (key) => JSON.parse(sessionStorage.getItem(key));
+
+function keysWithNoForm() {
+  const present = new Set([...document.querySelectorAll("[data-draft]")].map(keyOf));
+  return Object.keys(sessionStorage).filter((key) => key.startsWith(DRAFTS) && !present.has(key));
+}
 
 function saveDraft(form) {
-  const key = DRAFTS + form.dataset.draft;
+  const key = (form.draftKey = keyOf(form));
   if (!hasDraft(form)) return sessionStorage.removeItem(key);
   sessionStorage.setItem(key, JSON.stringify({
     page: thisPage,
@@ -22,29 +32,29 @@ function saveDraft(form) {
 
 function restoreDrafts(part) {
   for (const form of part.querySelectorAll("[data-draft]")) {
-    const draft = JSON.parse(sessionStorage.getItem(DRAFTS + form.dataset.draft));
-    if (!draft) continue;
+    const isForIt = (key) => asksFor(form, storedDraft(key).ticked);
+    const key = storedDraft(keyOf(form)) ? keyOf(form) : keysWithNoForm().find(isForIt);
+    if (!key) continue;
+    const draft = storedDraft((form.draftKey = key));
     form.elements.once.value = draft.once;
     for (const box of boxesOf(form)) box.value = new Map(draft.texts).get(box.name) ?? "";
-    for (const tick of ticksOf(form)) tick.checked = draft.ticked.includes(tick.value) || ticksOf(form).length === 1;
+    for (const tick of ticksOf(form)) tick.checked = draft.ticked.includes(tick.value);
     form.closest("details")?.setAttribute("open", "");
   }
 }
 
 function forgetDraft(form) {
   for (const box of boxesOf(form)) box.defaultValue = box.value = box.matches(".code") ? box.value : "";
-  sessionStorage.removeItem(DRAFTS + form.dataset.draft);
+  sessionStorage.removeItem(keyOf(form));
 }
 
 // A draft whose form is no longer on its page is shown, to be copied or thrown away.
 function showUnsentDrafts() {
-  const present = new Set([...document.querySelectorAll("[data-draft]")].map((form) => DRAFTS + form.dataset.draft));
-  const shown = new Map([...document.querySelectorAll("[data-unsent]")].map((card) => [card.dataset.unsent, card]));
-  for (const key of Object.keys(sessionStorage).filter((key) => key.startsWith(DRAFTS))) {
-    const draft = JSON.parse(sessionStorage.getItem(key));
-    if (present.has(key)) shown.get(key)?.remove();
-    else if (draft.page === thisPage && !shown.has(key)) document.getElementById("heading").after(unsentCard(key, draft));
+  const unsent = new Set(keysWithNoForm().filter((key) => storedDraft(key).page === thisPage));
+  for (const card of document.querySelectorAll("[data-unsent]")) {
+    if (!unsent.delete(card.dataset.unsent)) card.remove();
   }
+  for (const key of unsent) document.getElementById("heading").after(unsentCard(key, storedDraft(key)));
 }
 
 function unsentCard(key, draft) {

@@ -27,6 +27,7 @@ async function send(form, button) {
   if (isDone) {
     // What was typed while it was on its way has not been sent.
     if (boxesOf(form).every((box) => box.value === sent.get(box.name))) forgetDraft(form);
+    form.closest(".confirm")?.removeAttribute("open");
     form.elements.once.value = crypto.getRandomValues(new Uint32Array(2)).join("");
   }
   if (goTo) return location.assign(goTo);

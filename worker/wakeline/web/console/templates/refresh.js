@@ -6,12 +6,16 @@ let latestRefresh = 0;
 
 const isInUse = (card) => hasDraft(card) || card.matches("[aria-busy], :has(> .note:not([data-old]))");
 
+// A form that is in hand goes on naming what the operator saw, until it has been sent.
+const isPinned = (field) => field.matches("[type=hidden]:not([name=csrf])") && !field.closest("[aria-busy]")
+  && (hasDraft(field.form) || field.closest(".confirm[open]"));
+
 function update(part, fresh, at) {
   if (part.nodeType !== Node.ELEMENT_NODE) {
     if (part.data !== fresh.data) part.data = fresh.data;
     return;
   }
-  if (part.matches("[data-still], [name=once]") || part.isEqualNode(fresh)) return;
+  if (part.matches("[data-still], [name=once]") || part.isEqualNode(fresh) || isPinned(part)) return;
   updateAttributes(part, fresh);
   if (!part.matches("textarea")) updateChildren(part, fresh, at);
 }
@@ -30,10 +34,12 @@ function updateChildren(parent, fresh, at) {
   const named = new Map(present.filter((node) => node.id).map((node) => [node.id, node]));
   const unnamed = present.filter((node) => !node.id);
   const keepsItsOrder = at.some((element) => parent.contains(element));
+  const stillThere = new Set([...fresh.children].map((node) => node.id));
   let previous = null;
   for (const next of [...fresh.childNodes]) {
     let part = next.id ? named.get(next.id) : takeFirst(unnamed, (node) => node.nodeName === next.nodeName);
-    named.delete(next.id);
+    part ??= [...named.values()].find((card) => !stillThere.has(card.id) && sharesAnAsker(card, next));
+    named.delete(part?.id);
     if (!part) {
       insert((part = next), parent, previous, at);
     } else {
@@ -48,6 +54,12 @@ function updateChildren(parent, fresh, at) {
     if (stays) part.dataset.gone = "";
     else part.remove();
   }
+}
+
+// A group is named after its first task. When that one leaves, it is still the same card for those that are ticked.
+function sharesAnAsker(card, fresh) {
+  const ticked = [...card.querySelectorAll("[name=asker]:checked")].map((tick) => tick.value);
+  return fresh.matches?.(".card") && !card.matches("[data-gone]") && asksFor(fresh, ticked);
 }
 
 function takeFirst(nodes, isWanted) {
