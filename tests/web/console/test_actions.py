@@ -165,7 +165,7 @@ def test_a_wrong_address_gets_a_page_and_a_wrong_page_number_the_nearest(make_de
         "/nowhere": "There is no such page.",
         "/answer": "There is no such page.",
         "/agent?name=gone": "not a listed agent",
-        "/task?id=8": "does not exist",
+        "/task?id=8": "There is no task",
         "/letter?id=soon": "soon",
         "/entry?id=7&index=last": "index",
         "/?page=0": "Name the region.",

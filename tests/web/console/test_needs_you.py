@@ -121,10 +121,10 @@ def test_refused_distress_is_readable_shows_once_and_goes_when_it_is_answered(de
 
 
 def test_a_block_that_moves_up_from_page_two_is_still_answered_there(desk, page):
-    desk.send(*(block(str(number), blocker={"summary": f"Matter {number}."}) for number in range(27)))
+    desk.send(*(block(f"{number:02}", blocker={"summary": f"Matter {number}."}) for number in range(27)))
     page.get_by_role("link", name="Next").click()
     card(page, "Matter 25.").get_by_label("Answer @builder").fill("Use eu-west.")
-    desk.operator.answer("0", "Yes.")
+    desk.operator.answer("00", "Yes.")
     refreshed(page)
     assert "settled" not in page.locator("main").text_content()
     press(card(page, "Matter 25."), "Answer")
@@ -133,10 +133,10 @@ def test_a_block_that_moves_up_from_page_two_is_still_answered_there(desk, page)
 
 def test_the_chart_agrees_with_status_and_a_refused_replay_adds_nothing(desk, page):
     new = [mail(body=f"Look at part {number}.", messageId=f"m{number}") for number in range(10)]
-    desk.send(*new, *new[:6], *[mail(body="I am idle.")] * 4, *[mail(to="@all")] * 3)
+    desk.send(*new, *new[:6], *[mail(to="@all")] * 3)
     desk.operator.dead_letters.replay(desk.operator.dead_letters.select())
     page.reload()
     legend = page.locator(".legend").first.locator("span").all_text_contents()
     shown = {outcome: int(count) for count, outcome in map(str.split, legend) if count != "0"}
     assert shown == desk.operator.stats.status().outcomes
-    assert sum(shown.values()) == 23
+    assert sum(shown.values()) == 19

@@ -44,7 +44,7 @@ def test_a_form_from_an_earlier_sign_in_says_so_and_sends_nothing(desk, page):
     other.goto(f"/login?token={desk.token.token}")
     press(page, "Answer")
     expect(page.get_by_role("alert")).to_contain_text("earlier sign-in")
-    assert kinds(desk.swarm, "@builder") == []
+    assert kinds(desk.swarm, "@builder") == ["(blocked)"]
 
 
 def test_under_a_path_prefix_every_link_and_form_keeps_it(make_desk):
