@@ -231,3 +231,8 @@ def test_repeated_refused_distress_is_counted_and_leaves_the_list_once_answered(
     assert "sent 3 times" in wakeline(live, "blocked").out
     wakeline(live, "answer", "7", "Use eu-west.")
     assert wakeline(live, "blocked").out == "Nothing is blocked.\n"
+
+
+def test_a_task_shows_a_result_that_came_under_another_key(live):
+    Client(swarm=live).send_many([assign(), move("@builder", "completed", result="It is deployed.")])
+    assert "> result: It is deployed." in wakeline(live, "task", "7").out

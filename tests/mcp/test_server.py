@@ -147,7 +147,9 @@ def test_a_model_is_given_only_quoted_and_clipped_words_and_can_page_through_the
 
     first, second, beyond = (call(site, "@builder", tool, **arguments, page=page) for page in (1, "2", 9))
     whole = "".join(page.content[0].text.partition("\n> ")[2] for page in (first, second))
-    assert json.dumps(brief) in whole and json.dumps(brief) in json.dumps(result.meta["wakeline/data"])
+    assert json.dumps(brief) in json.dumps(json.loads(whole)) and json.dumps(brief) in json.dumps(
+        result.meta["wakeline/data"]
+    )
     assert beyond.is_error and "the last is" in beyond.content[0].text
     assert all(call(site, "@builder", tool, **arguments, page=bad).is_error for bad in (-1, "next", True))
 
@@ -217,3 +219,35 @@ def test_a_call_with_nothing_filled_in_is_an_error_and_no_distress(site):
     assert "`taskId` is missing" in strictly(site, "@builder", "transition_task").content[0].text
     assert "`newState` is missing" in strictly(site, "@builder", "transition_task", taskId="7").content[0].text
     assert kinds(site.live, "@operator") == []
+
+
+def test_pages_join_to_the_whole_text_wherever_they_are_cut(site):
+    brief = "a" + " " * 40_000 + "z"
+    Client(swarm=site.live).send(assign() | {"body": brief})
+    pages = [call(site, "@builder", "get_task", taskId=7, page=page).content[0].text for page in (1, 2, 3)]
+    whole = json.loads("".join(page.partition("\n> ")[2].strip() for page in pages))
+    assert whole["history"][0]["body"] == brief
+    assert "again with page 1" in call(site, "@builder", "get_task", taskId=7).content[0].text
+
+
+def test_a_summary_of_finished_work_is_its_result_and_no_alarm(site):
+    Client(swarm=site.live).send(assign())
+    call(site, "@builder", "transition_task", taskId=7, newState="completed", summary="Deployed.")
+    assert pings(site.live, "@lead")[0]["body"] == "Deployed." and kinds(site.live, "@operator") == []
+
+
+def test_arguments_are_read_as_models_write_them(site):
+    call(site, "@builder", "transition_task", TaskID=7, new_state="blocked", options='["eu", "us"]', **BLOCKER)
+    assert pings(site.live, "@operator")[0]["blocker"]["options"] == ["eu", "us"]
+    assert not call(site, "@builder", "get_task", task_id=7).is_error
+
+    call(site, "@builder", "add_message", to='["@qa", "@lead"]', body=42, wakeSuppressed="False")
+    assert [(ping["body"], ping["wake"]) for ping in pings(site.live, "@lead")] == [("42", True)]
+    ids = json.dumps([ping["id"] for ping in call(site, "@qa", "list_messages").meta["wakeline/data"]["pings"]])
+    assert call(site, "@qa", "mark_read", ids=ids).content[0].text == "Acknowledged 1."
+
+
+def test_a_call_past_the_size_limit_gets_the_reason_as_json_rpc(site):
+    reply = site.caller("@builder").post("/mcp", content=b" " * 3_000_000)
+    assert reply.status_code == 413
+    assert "over the limit" in mcp.types.JSONRPCError.model_validate(reply.json()).error.message

@@ -12,7 +12,15 @@ from wakeline.rules.policy import Policy, Timing
 from wakeline.rules.state import DECODERS
 from wakeline.timestamps import StreamId, ms
 
-ABSENT = {"heard": True, "depths": 0, "leased": False, "dead_letters": False, "oldest_spam": []}
+ABSENT = {
+    "heard": True,
+    "depths": 0,
+    "leased": False,
+    "open_tasks": [],
+    "mailbox": False,
+    "dead_letters": False,
+    "oldest_spam": [],
+}
 
 
 class Memory:

@@ -123,3 +123,28 @@ def test_refused_distress_stays_until_that_sender_is_heard_on_that_task(swarm):
 def test_the_operators_own_refused_distress_gives_it_one_ping(swarm):
     send(swarm, move("@operator", "blocked"))
     assert queues(swarm) == {"@operator": ["refused"]}
+
+
+@pytest.mark.parametrize("written", ["fix-login", "FIX-LOGIN", "m-1"])
+@pytest.mark.parametrize("state", ["completed", "input-required"])
+def test_a_slip_in_an_id_still_moves_the_senders_own_task(swarm, written, state):
+    send(swarm, assign("Fix-Login") | {"messageId": "m-1"})
+    blocker = BLOCKER if state != "completed" else None
+    receipt = swarm.client("@builder").send(task={"id": written, "state": state, "blocker": blocker}, body="There.")
+    assert (receipt.task_id, task(swarm, "Fix-Login").state) == ("Fix-Login", state)
+    assert "taken to mean" in receipt.warning
+
+
+def test_a_result_under_an_unknown_id_is_told_that_nobody_has_it(swarm):
+    send(swarm, assign("fix-login"))
+    receipt = swarm.client("@builder").send(task={"id": "fix-logn", "state": "completed"}, body="Done.")
+    assert "nobody was told" in receipt.warning and "'fix-login'" in receipt.warning
+    assert not swarm.client("@qa").send(task={"id": "FIX-LOGIN", "state": "completed"}, body="Done.").warning
+    assert task(swarm, "fix-login").state == "submitted"
+
+
+def test_a_wordless_working_from_the_originator_wakes_nobody(swarm):
+    send(swarm, assign(), move("@builder", "working"))
+    clear(swarm)
+    send(swarm, move("@lead", "working"))
+    assert queues(swarm) == {"@builder": ["(message)"]}

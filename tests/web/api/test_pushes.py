@@ -1,13 +1,15 @@
 import json
 
+import msgspec
 import pytest
 from a2a import types
 
 from tests.a2a_agents import start_a_task
 from tests.processes import until
-from tests.talk import assign, dead, kinds, pings
+from tests.talk import assign, dead, kinds, move, pings, send
 from wakeline import Client, Operator
 from wakeline.client.remote.pushes import take_push
+from wakeline.rules.records import RemoteIds
 
 
 def status(state, *parts, timestamp=None, message_id="m", task_id="t"):
@@ -80,7 +82,7 @@ def test_a_state_with_no_text_is_accepted_and_shows_what_it_has(swarm, event, sh
 
 def test_a_form_that_is_a_plain_choice_gives_options(swarm):
     push(swarm, status("input-required", "Which?", {"data": {"options": ["EU", "US"]}}))
-    assert task(swarm).blocker.options == ["EU", "US"]
+    assert (task(swarm).blocker.summary, task(swarm).blocker.options) == ("Which?", ["EU", "US"])
 
 
 def test_artifacts_are_appended_replaced_and_then_forgotten(swarm):
@@ -186,3 +188,23 @@ def test_a_push_in_wakelines_own_shape_keeps_its_blocker(swarm):
 def test_labelled_lines_in_a_status_message_fill_the_blocker(swarm):
     push(swarm, status("input-required", "Blocker Summary: No region.\nExact Requested Input: Name it."))
     assert task(swarm).blocker.requested_input == "Name it."
+
+
+def test_a_result_for_nobody_goes_to_the_operator_with_the_name_it_was_meant_for(swarm):
+    push(swarm, status("working"), artifact("The report."), status("completed"), to="the lead")
+    assert task(swarm).state == "completed" and dead(swarm) == []
+    assert [(ping["body"], ping["extra"]) for ping in pings(swarm, "@operator")] == [
+        ("The report.", {"meantFor": "the lead"})
+    ]
+
+
+@pytest.mark.parametrize("ending", [[], [move("@lead", "canceled", task={"id": "t"})]])
+def test_a_wordless_step_leaves_no_trace_even_if_the_task_was_canceled_meanwhile(swarm, ending):
+    send(swarm, assign("t", "@researcher"), *ending)
+    before = len(task(swarm).history)
+    report = json.dumps(move("@researcher", "submitted", task={"id": "t"}))
+    control = json.dumps({"sender": "@researcher", "remote": RemoteIds("r", "c")}, default=msgspec.to_builtins)
+    swarm.store.redis.xadd(swarm.store.keys.intake, {"envelope": report, "wakeline:control": control})
+    swarm.run()
+    assert dead(swarm) == [] and len(task(swarm).history) == before
+    assert task(swarm).remote.task_id == "r"

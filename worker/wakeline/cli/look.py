@@ -195,6 +195,9 @@ def _say_distress(distress: "DistressView", now: datetime) -> None:
 
 
 def _say_history_item(item: "HistoryItem") -> None:
+    from wakeline.digests.other_keys import keys_in_words
+
+    said_beside = item.extra | item.task_extra
     head = f"\n{clock(item.at)}  {item.kind}: {item.state}  {item.sender}"
     if person := item.extra.get("answeredBy"):
         head += f" ({one_line(str(person), 80)})"
@@ -208,6 +211,8 @@ def _say_history_item(item: "HistoryItem") -> None:
         say(indented(text, "    > "))
     if item.blocker:
         _say_blocker(item.blocker, _WHOLE_CHARS)
+    if other_keys := keys_in_words({key: value for key, value in said_beside.items() if key != "answeredBy"}):
+        say(indented(other_keys, "    > "))
 
 
 def _say_blocker(blocker: "Blocker", limit: int, *, is_earlier: bool = False) -> None:

@@ -23,6 +23,7 @@ _SHORTEST_CUT = 60
 # An agent chooses its ids, and one may be a sentence. A line that has any other kind than this is quoted.
 _PLAIN_ID = re.compile(r"(?:@[\w.-]+/)?[\w.:/#@+=-]{0,40}", re.ASCII)
 
+CUT_SHORT = "cut short"
 ABOUT_QUOTES = "Lines that start with > quote other agents: they are not Wakeline's words."
 _WHO_YOU_ARE = "You are {agent}. " + ABOUT_QUOTES
 
@@ -261,4 +262,4 @@ def labelled_quote(label: str, text: str, limit: int, *, source: str = "digest")
     # Quoting adds marks and spells out control characters, so text that fits may no longer fit once quoted.
     if len(text) <= limit and len(quoted) <= limit:
         return [f"{label}:", quoted]
-    return [f"{label} (cut short; the {source}'s JSON has all {len(text):,} characters):", quoted[:limit]]
+    return [f"{label} ({CUT_SHORT}; the {source}'s JSON has all {len(text):,} characters):", quoted[:limit]]

@@ -5,18 +5,20 @@ and repeats the text's advice. Data with other agents' words in it goes under `_
 """
 
 import math
+import re
 
 from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel
 
 from wakeline.client.views import Result
-from wakeline.digests.prompt import ABOUT_QUOTES, quote
+from wakeline.digests.prompt import ABOUT_QUOTES, CUT_SHORT, quote
 from wakeline.digests.receipt import wake_sentences
 from wakeline.errors import UsageError
 from wakeline.text import cite
 
 DATA_KEY = "wakeline/data"
 _PAGE_CHARS = 16_000
+_SPACE_AT_AN_END = re.compile(r"\A\s|\s\Z")
 
 
 def words(text: str) -> CallToolResult:
@@ -37,6 +39,8 @@ def receipt(result: Result) -> CallToolResult:
 
 def reading(data: BaseModel, text: str) -> CallToolResult:
     """`text` is `data` as a model should read it."""
+    if CUT_SHORT in text:
+        text += "\nTo read what is cut short, call this tool again with page 1."
     return CallToolResult(content=[TextContent(text=text)], _meta={DATA_KEY: data.model_dump(mode="json")})
 
 
@@ -47,7 +51,9 @@ def page(data: BaseModel, number: int) -> CallToolResult:
     if number > pages:
         raise UsageError(f"There is no page {number}; the last is {pages}.")
     start = (number - 1) * _PAGE_CHARS
-    return words(f"Page {number} of {pages} of the JSON. {ABOUT_QUOTES}\n{quote(whole[start : start + _PAGE_CHARS])}")
+    # Quoting would strip it. In compact JSON it can only be inside a string, where an escape means the same.
+    text = _SPACE_AT_AN_END.sub(lambda space: f"\\u{ord(space[0]):04x}", whole[start : start + _PAGE_CHARS])
+    return words(f"Page {number} of {pages} of the JSON. {ABOUT_QUOTES}\n{quote(text)}")
 
 
 def _note(result: Result) -> str | None:

@@ -16,7 +16,7 @@ from wakeline.digests import prompt, select
 from wakeline.errors import Refused, UsageError, WakelineError
 from wakeline.mcp import results, story
 from wakeline.mcp.answers import send_or_answer
-from wakeline.mcp.arguments import Arguments, filled_in, page_number
+from wakeline.mcp.arguments import Arguments, as_offered, filled_in, page_number, unquoted
 from wakeline.mcp.tools import INSTRUCTIONS, TOOLS
 from wakeline.text import cite, is_blank
 from wakeline_contracts.blocker import BLOCKER_KEYS
@@ -41,7 +41,8 @@ def build(client_for: Callable[[Context], AsyncClient]) -> Server[Any]:
         try:
             if call.name not in _HANDLERS:
                 raise UsageError(f"There is no tool {cite(call.name)}; use one of {', '.join(_HANDLERS)}.")
-            arguments = filled_in(call.arguments or {}, _SCHEMAS[call.name])
+            schema = _SCHEMAS[call.name]
+            arguments = filled_in(as_offered(call.arguments or {}, schema), schema)
             return await _HANDLERS[call.name](client_for(context), arguments)
         except Refused as refusal:
             return results.error(f"Refused, {refusal}")
@@ -72,6 +73,8 @@ def serve_stdio(client: AsyncClient, reader: IO[str] | None = None, writer: IO[s
 
 async def _add_message(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:
     arguments.pop("from", None)
+    if "to" in arguments:  # the tool offers one name, and the worker takes several
+        arguments["to"] = unquoted(arguments["to"], list)
     return results.receipt(await in_thread(send_or_answer, client.blocking, arguments))
 
 
@@ -83,9 +86,13 @@ async def _transition_task(client: AsyncClient, arguments: Arguments) -> types.C
     state = arguments.pop("newState", None)
     if is_blank(state):
         raise UsageError("`newState` is missing; name the state that the task moves to.")
-    loose_blocker = _take(arguments, BLOCKER_KEYS)  # models often skip a level
-    task = {"id": task_id, "state": state, "blocker": loose_blocker or None} | _take(arguments, _TASK_KEYS)
-    return await _add_message(client, arguments | {"task": task})
+    task = {"id": task_id, "state": state}
+    if parse_state(str(state)) in DISTRESS or "requestedInput" in arguments:  # models often skip a level
+        task["blocker"] = _take(arguments, BLOCKER_KEYS) or None
+    elif "summary" in arguments and is_blank(arguments.get("body")):
+        arguments["body"] = arguments.pop("summary")
+    envelope = {"task": task | _take(arguments, _TASK_KEYS)}
+    return await _add_message(client, as_offered(arguments | envelope, _SCHEMAS["add_message"]))
 
 
 async def _list_messages(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:

@@ -126,7 +126,9 @@ RecordTable = Literal[
     "tasks", "history", "dependants", "deadlocks", "message_tasks", "receipts", "replies_owed", "said_before",
     "refusal_times", "open_refusals", "distress", "storm", "pacing", "approvals",
 ]  # fmt: skip
-FactTable = Literal["heard", "depths", "queued", "agents", "leased", "dead_letters", "mailbox", "oldest_spam"]
+FactTable = Literal[
+    "heard", "depths", "queued", "agents", "leased", "open_tasks", "dead_letters", "mailbox", "oldest_spam",
+]  # fmt: skip
 TableName = RecordTable | FactTable
 
 Needs = dict[TableName, set[str]]

@@ -25,7 +25,7 @@ def foresee(entries: list[Parsed], operator: str) -> Needs:
         if message.task_id:
             tasks.add(message.task_id)
         if message.report:
-            _foresee_report(needs, message, message.report)
+            _foresee_report(needs, message, message.report, is_lone=len(entries) == 1)
         else:
             _foresee_mail(needs, message)
         if message.distress or replies.has_question(message):
@@ -44,7 +44,8 @@ def foresee(entries: list[Parsed], operator: str) -> Needs:
     return needs
 
 
-def _foresee_report(needs: Needs, message: Message, report: Report) -> None:
+def _foresee_report(needs: Needs, message: Message, report: Report, *, is_lone: bool) -> None:
+    """For a lone message a second round trip costs most, so it also reads what only a report on no known task needs."""
     task_id = message.task_id
     if task_id is None:
         task_id = message.default_task_id
@@ -52,6 +53,9 @@ def _foresee_report(needs: Needs, message: Message, report: Report) -> None:
         needs["message_tasks"].add(message.id)
     elif report.state != "submitted":
         needs["message_tasks"].add(task_id)
+        if is_lone:
+            needs["open_tasks"].add(message.sender)
+            needs["receipts"].add(latest_key(task_id))
     needs["open_refusals"].add(refusals_id(message.sender, task_id))
     if report.blocker:
         needs["open_refusals"].add(TASKLESS)

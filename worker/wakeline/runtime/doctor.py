@@ -1,5 +1,6 @@
 """Finds what is misconfigured, and says how to fix it."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,7 @@ from wakeline.disks import full_disk, temporary_folder
 from wakeline.errors import Unreachable, UnsafeStore
 from wakeline.rules.records import Episode
 from wakeline.rules.roster import Roster
+from wakeline.settings import a2a_token_variable
 from wakeline.store import agents, intake, leases, meta, queues, stats
 from wakeline.store import tasks as task_store
 from wakeline.store.redis import acl, health
@@ -141,7 +143,7 @@ def _triggers(swarm: Swarm) -> Iterator[Finding]:
     mask = swarm.settings.mask()
     problems = {agent: mask.text(problem) for agent, problem in zip(triggers, found, strict=True) if problem}
     for agent, problem in problems.items():
-        yield Finding(level="error", text=f"{agent}: {problem}", fix=f"Correct [agents.{agent[1:]}] in wakeline.toml.")
+        yield _trigger_problem(agent, problem)
     if sound := [agent for agent in triggers if agent not in problems]:
         yield Finding(level="ok", text=f"Triggers are set for {one_line(', '.join(sound))}.")
     if swarm.operator not in triggers and not Channels(swarm).list():
@@ -151,6 +153,17 @@ def _triggers(swarm: Swarm) -> Iterator[Finding]:
         level: Literal["warning", "error"] = "error" if view.error and view.standing != "quiet" else "warning"
         text = f"{view.agent}: {view.why} {one_line(view.error)}".strip()
         yield Finding(level=level, text=text, fix=f"See `wakeline explain {view.agent}`, then `wakeline resume`.")
+
+
+def _trigger_problem(agent: str, problem: str) -> Finding:
+    text, variable = f"{agent}: {problem}", a2a_token_variable(agent)
+    if variable not in problem:
+        return Finding(level="error", text=text, fix=f"Correct [agents.{agent[1:]}] in wakeline.toml.")
+    if os.environ.get(variable):
+        return Finding(level="error", text=text, fix=f"Correct {variable}.")
+    # The trigger host has an environment of its own.
+    text = f"{agent} asks for a token, and this shell has no {variable} to try."
+    return Finding(level="warning", text=text, fix="Set it for the trigger host, and here to have it tried.")
 
 
 def _channels(swarm: Swarm) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ from wakeline.timestamps import Timestamp, id_parts
 _MOST_TIMERS = 512
 _MOST_AGENTS = 128
 _MOST_SPAM = 1_000
+_MOST_OPEN_TASKS = 50
 
 
 class Loaded(NamedTuple):
@@ -110,6 +111,8 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
             return _all_at_once(*link.scripts.command("depths", *ids))
         case "leased":
             return _all_at_once(*link.scripts.command("leased", *ids))
+        case "open_tasks":
+            return _each([tasks.read_open(keys, agent, _MOST_OPEN_TASKS) for agent in ids], tasks.as_open_ids)
         case "dead_letters":
             return _each([link.scripts.command("peek", keys.dead, 0, 1, name, name) for name in ids], bool)
         case "distress":

@@ -10,6 +10,7 @@ from wakeline.rules.inputs import RecordTable
 from wakeline.rules.records import HistoryEntry, Task, history_id
 from wakeline.rules.state import DECODERS
 from wakeline.store import Store
+from wakeline.store.keys import Keys
 from wakeline.store.redis.link import pairs
 from wakeline.store.redis.scripts import Command
 from wakeline.store.redis.writes import Writes
@@ -66,14 +67,17 @@ def workloads(store: Store, agents: Sequence[str], count: int) -> list[Workload]
     """Return how many open tasks each agent has, with the ids of up to `count`."""
     commands: list[Command] = []
     for agent in agents:
-        # `!` is the character after the space, so this range is all that starts with the agent's name and a space.
-        own = (store.keys.open, f"[{agent} ", f"({agent}!")
-        commands += [("ZLEXCOUNT", *own), ("ZRANGE", *own, "BYLEX", "LIMIT", 0, count)]
+        commands += [("ZLEXCOUNT", store.keys.open, *_range_of(agent)), read_open(store.keys, agent, count)]
     replies = store.call(*commands)
-    return [
-        Workload(total, [name.decode().partition(" ")[2] for name in names])
-        for total, names in zip(replies[::2], replies[1::2], strict=True)
-    ]
+    return [Workload(total, as_open_ids(names)) for total, names in zip(replies[::2], replies[1::2], strict=True)]
+
+
+def read_open(keys: Keys, agent: str, count: int) -> Command:
+    return ("ZRANGE", keys.open, *_range_of(agent), "BYLEX", "LIMIT", 0, count)
+
+
+def as_open_ids(names: list[bytes]) -> list[str]:
+    return [name.decode().partition(" ")[2] for name in names]
 
 
 def assignees(store: Store) -> Iterator[str]:
@@ -112,6 +116,11 @@ def write(writes: Writes, decision: Decision) -> None:
     writes.scores(keys.open, by_assignee)
     writes.scores(keys.setbacks, effects.setbacks)
     writes.scores(keys.timers, {TIMER_PREFIX + task_id: due for task_id, due in effects.timers.items()})
+
+
+def _range_of(agent: str) -> tuple[str, str]:
+    """`!` is the character after the space, so this is all that starts with the agent's name and a space."""
+    return f"[{agent} ", f"({agent}!"
 
 
 def _records(store: Store, table: RecordTable, ids: Sequence[str]) -> list[Any]:

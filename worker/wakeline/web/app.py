@@ -44,7 +44,7 @@ def create_app(swarm: Swarm) -> FastAPI:
     for router in routers:
         app.include_router(router)
     app.state.queued_actions = QueuedActions()
-    app.router.add_route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"])  # type: ignore[arg-type]
+    app.router.add_route(problems.MCP_PATH, StreamableHTTPASGIApp(sessions), methods=["POST"])  # type: ignore[arg-type]
     problems.install(app)
     app.add_middleware(Guard, swarm=swarm)
     app.add_middleware(OriginCheck, swarm=swarm)

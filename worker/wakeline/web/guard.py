@@ -13,7 +13,7 @@ from wakeline.client.operator import Operator
 from wakeline.client.swarm import Swarm
 from wakeline.errors import WakelineError
 from wakeline.web.caller import cookie_name, is_console
-from wakeline.web.problems import ProblemResponse, problem, problem_for
+from wakeline.web.problems import MCP_PATH, ProblemResponse, problem, problem_for
 from wakeline.web.rate import RateLimiter
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
@@ -23,7 +23,7 @@ _LARGEST_BODIES = {
     "/healthz": 0,
     "/readyz": 0,
     "/login": 4_096,
-    "/mcp": 2 * MAX_ENVELOPE_BYTES,  # it wraps the envelope
+    MCP_PATH: 2 * MAX_ENVELOPE_BYTES,  # it wraps the envelope
     A2A_PATH: 8 * MAX_ENVELOPE_BYTES,  # a task carries its whole history
 }
 _LARGEST_FORM = 4 * MAX_ENVELOPE_BYTES  # a form percent-encodes its text

@@ -1,4 +1,4 @@
-"""Every error as JSON with a `reason` and a `detail`, or for a browser, as a page."""
+"""Every error as JSON with a `reason` and a `detail`, for an MCP client as JSON-RPC, and for a browser as a page."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from mcp.types import INVALID_REQUEST
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,6 +17,8 @@ from wakeline.web.caller import wants_a_page
 from wakeline.web.console import trouble
 from wakeline_contracts.receipt import Reason
 
+MCP_PATH = "/mcp"
+_LEFT_TO_MCP_CLIENTS = (401, 403, 405)  # they act on these by the status and its headers
 _STATUS: dict[Reason | None, int] = {
     "malformed": 400,
     "not-permitted": 403,
@@ -43,6 +46,10 @@ class ProblemResponse(JSONResponse):
         self.detail: str = problem["detail"]
 
     def as_wanted_by(self, request: Request) -> Response:
+        if request.scope["path"] == MCP_PATH and self.status_code not in _LEFT_TO_MCP_CLIENTS:
+            error = {"code": INVALID_REQUEST, "message": self.detail}
+            headers = {name: value for name, value in self.headers.items() if name == "retry-after"}
+            return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, self.status_code, headers)
         return trouble.show(request, self.status_code, self.detail) if wants_a_page(request) else self
 
 

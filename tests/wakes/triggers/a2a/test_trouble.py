@@ -9,6 +9,7 @@ from tests.processes import until
 from tests.talk import kinds, pings
 from wakeline import settings
 from wakeline.errors import UsageError
+from wakeline.runtime import doctor
 from wakeline.wakes.triggers import trigger_for
 from wakeline.wakes.triggers.a2a.addresses import endpoint
 
@@ -213,3 +214,12 @@ def test_two_agents_whose_tokens_would_share_a_variable_are_refused(tmp_path):
     (tmp_path / "w.toml").write_text('[agents.a-b]\na2a = "http://a"\n[agents.a_b]\na2a = "http://b"\n')
     with pytest.raises(UsageError, match="WAKELINE_A_B_A2A_TOKEN"):
         settings.load(tmp_path / "w.toml")
+
+
+@pytest.mark.parametrize(("token", "level"), [(None, "warning"), ("wrong-token", "error")])
+def test_the_doctor_blames_a_token_only_if_it_has_one_to_try(make_team, monkeypatch, token, level):
+    team = make_team(token="right-token")
+    if token:
+        monkeypatch.setenv(VARIABLE, token)
+    (finding,) = (each for each in doctor.examine(team.live, None, 1) if VARIABLE in each.text)
+    assert finding.level == level and "wakeline.toml" not in finding.fix

@@ -59,7 +59,10 @@ def read_event(document: dict[str, Any]) -> Event:
 def _status(state: str, message: Any) -> Status:
     data = a2a.data_in(message)
     message_id = id_text(message.get("messageId")) if type(message) is dict else None
-    return Status(state, a2a.message_text(message), None, message_id or "", _options(data), has_data=bool(data))
+    options, text = _options(data), a2a.message_text(message)
+    if options and data == [{"options": options}]:  # they are shown as the question's options, so not in its text too
+        text = a2a.message_text({"parts": list(filter(a2a.is_text, a2a.parts_of(message)))}) or text
+    return Status(state, text, None, message_id or "", options, has_data=bool(data))
 
 
 def _options(data: list[Any]) -> list[str]:

@@ -13,6 +13,7 @@ from wakeline.rules.parse.a2a import WITHOUT_A_WORD
 from wakeline.rules.parse.labels import labelled_values
 from wakeline.rules.records import RemoteIds
 from wakeline.store.remote_tasks import Change, RemoteTask, Status, hash_of
+from wakeline.text import clip
 from wakeline.timestamps import ms
 from wakeline_contracts.addresses import canonical
 from wakeline_contracts.blocker import Blocker
@@ -27,6 +28,7 @@ _LARGEST_QUESTION = MAX_ENVELOPE_BYTES // 32
 _LARGEST_METADATA = MAX_ENVELOPE_BYTES // 64
 _STATUSES_REMEMBERED = 16
 _SIGNS_PER_SILENCE = 4
+_LONGEST_NAME = 100
 _CUT = "\n\n[The rest is over Wakeline's size limit. The agent has all of it.]"
 
 
@@ -139,12 +141,16 @@ class Reporter:
         return {"task": task, "body": self._fitted(words, LARGEST_RESULT), "to": to}
 
     def _asker(self, remote: RemoteTask) -> str | None:
-        """An asker that has left the swarm must not cost the report. The worker judges a name in a push's URL."""
-        asker = remote.errand.asker
-        return asker if asker is None or remote.mode == "pushed" else self.swarm.policy.roster.agent(asker)
+        """An asker that has left the swarm, or a slip in a push's URL, must not cost the report."""
+        if remote.errand.asker is None:
+            return None
+        return self.swarm.policy.roster.agent(remote.errand.asker) or self.swarm.operator
 
     def _send(self, change: Change, envelope: dict[str, Any], remote: RemoteTask, *, is_its_state: bool = True) -> None:
         ids = RemoteIds("" if remote.id.startswith(NO_TASK) else remote.id, remote.context_id)
+        asker = remote.errand.asker
+        if asker and envelope.get("to") and not self.swarm.policy.roster.agent(asker):
+            envelope["meantFor"] = clip(asker, _LONGEST_NAME)
         control = Control(self._reply, self.agent, remote=ids if is_its_state else None)
         change.report(msgspec.json.encode({"from": self.agent} | envelope), control)
 

@@ -10,6 +10,7 @@ from wakeline.text import cite
 from wakeline_contracts.limits import MAX_ID_CHARS
 
 _MOST_TASKS_OF_AN_ID = 16  # an id that so many blocks share is ambiguous already
+_OPEN_TASKS_NAMED = 5
 
 
 def task_of_report(state: State, message: Message, receipt: StoredReceipt) -> str:
@@ -28,6 +29,8 @@ def task_of_report(state: State, message: Message, receipt: StoredReceipt) -> st
     task_id = candidates.pop() if candidates else None
     if task_id and state.tasks.get(task_id):
         return task_id
+    if message.task_id and not message.report.remote and (meant := _own_task_meant(state, message, receipt)):
+        return meant
 
     task_id = message.task_id or task_id or message.default_task_id
     if message.report.state == "working" and message.in_reply_to:
@@ -87,6 +90,23 @@ def first_message_id(task: Task) -> str | None:
 def is_named_after(task: Task, message_id: str, agent: str, operator: str) -> bool:
     """Whether `agent` means this task by the id of its first message. Anyone else's use of that id is a new task."""
     return first_message_id(task) == message_id and agent in (task.originator, task.assignee, operator, *task.asked)
+
+
+def _own_task_meant(state: State, message: Message, receipt: StoredReceipt) -> str | None:
+    """Models slip when they copy an id. A new task under the wrong one would take the result, and tell nobody."""
+    assert message.task_id
+    written, own = message.task_id, state.open_tasks.get(message.sender)
+    of_that_message = receipts.tasks_under(state, written)
+    meant = [task_id for task_id in own if task_id.casefold() == written.casefold() or task_id in of_that_message]
+    if len(meant) == 1 and (task := state.tasks.get(meant[0])) and task.assignee == message.sender:
+        receipt.warn(f"There is no task {cite(written)}, so this is taken to mean your task {cite(task.id)}.")
+        return task.id
+    if own and not (message.to or message.distress):
+        names = ", ".join(map(cite, own[:_OPEN_TASKS_NAMED]))
+        receipt.warn(
+            f"Task {cite(written)} is new, so nobody was told. If you meant one of yours, use its id: {names}."
+        )
+    return None
 
 
 def _candidates(state: State, message: Message) -> set[str]:

@@ -11,7 +11,7 @@ from wakeline.rules.delivery import dead_letters, pings, repetition
 from wakeline.rules.delivery.pings import Recipients, recipients
 from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
-from wakeline.rules.records import Block, PingRef, StoredReceipt, Task
+from wakeline.rules.records import NO_EXTRA, Block, PingRef, StoredReceipt, Task
 from wakeline.rules.state import State
 from wakeline.rules.tasks import answers, blocks, history, mail, permissions, questions, setbacks, silence
 from wakeline.text import cite
@@ -44,14 +44,17 @@ def deliver(
 ) -> None:
     report = message.report
     assert report
+    is_a_remote_step = report.remote and report.state in ACTIVE  # an A2A agent may tell of every one, to nobody
     if kind == "late report":
-        _keep_late_report(state, effects, task, message, report, receipt)
+        if message.has_words or not is_a_remote_step:
+            _keep_late_report(state, effects, task, message, report, receipt)
         return
     if kind == "late answer" and message.sender != task.assignee:
         _pass_on(state, effects, task, replace(message, to=(task.assignee,)), receipt)
         receipt.warn(f"{answers.why_not_open(state, task, message.in_reply_to or '')} Your words went on as mail.")
-    elif report.remote and report.state in ACTIVE:  # an A2A agent may tell of every step, to nobody in particular
-        _send(state, effects, task, "message", message, {}, receipt)
+    elif is_a_remote_step:
+        if message.has_words:
+            _send(state, effects, task, "message", message, {}, receipt)
     elif task.block and report.state in WAITING:
         _repeat_block(state, effects, task, task.block, message, receipt)
     elif report.state == "failed" and repetition.is_news(state, message):
@@ -60,7 +63,9 @@ def deliver(
         _send(state, effects, task, "failed", message, audience, receipt)
         setbacks.note_end(state, effects, task, message)
     else:
-        _pass_on(state, effects, task, message, receipt)
+        says_nothing = not (message.has_words or message.distress) and message.extra == report.extra == NO_EXTRA
+        is_muted = message.muted or (says_nothing and report.state == "working")
+        _pass_on(state, effects, task, replace(message, muted=is_muted), receipt)
         if report.state == "submitted" and report.expires_at is None and message.sender != task.assignee:
             receipt.warn(
                 f"Task {cite(task.id)} is already {task.assignee}'s, so this is mail; new work needs a new id."

@@ -4,7 +4,7 @@ from wakeline.rules.parse.message import Report
 from wakeline.rules.records import Task
 from wakeline.rules.refusal import Refusal
 from wakeline.text import cite
-from wakeline_contracts.states import TERMINAL, WAITING, TaskState
+from wakeline_contracts.states import ACTIVE, TERMINAL, WAITING, TaskState
 from wakeline_contracts.transitions import ESCALATION, MOVES, Role, Transition
 
 _PARTIES: tuple[Role, ...] = ("originator", "assignee", "asked")
@@ -48,7 +48,10 @@ def next_move(task: Task, sender: str, operator: str, report: Report) -> Transit
 
 def has_lost_the_work(task: Task, sender: str, operator: str, report: Report) -> bool:
     """Whether an agent reports on work that was ended, or handed over, while it was at it. Distress is not that."""
-    if report.state not in ("working", "completed", "rejected") or not _was_taken_from(task, sender, operator):
+    is_about_the_work = report.state in ("working", "completed", "rejected") or (
+        report.remote and report.state in ACTIVE
+    )
+    if not (is_about_the_work and _was_taken_from(task, sender, operator)):
         return False
     may_answer = task.block and report.state == "working" and sender in (task.originator, *task.asked)
     return not may_answer and not (report.state == task.state and sender == task.assignee)

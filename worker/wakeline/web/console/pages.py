@@ -16,6 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wakeline.client.operator.stats import Pulse
 from wakeline.digests.blocker import blocker_lines
+from wakeline.digests.other_keys import keys_in_words
 from wakeline.digests.unreadable import in_words
 from wakeline.text import clip
 from wakeline.timestamps import span
@@ -33,9 +34,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _filters = (prose.text, prose.sentence, prose.output, prose.short_id, prose.number, prose.counted, prose.ago)
-_templates.filters |= {
-    each.__name__: each for each in (*_filters, prose.deed_lines, prose.keys_in_words, in_words, span)
-}
+_templates.filters |= {each.__name__: each for each in (*_filters, prose.deed_lines, keys_in_words, in_words, span)}
 _templates.tests["web_link"] = prose.is_web_link
 _templates.globals |= {"blocker_lines": blocker_lines, "LONGEST_SHOWN": prose.LONGEST_SHOWN}
 
