@@ -49,6 +49,7 @@ def test_a_tap_answers_once_and_updates_the_message(phone):
     add(phone.hosts.live, block(blocker=REGION))
     message = phone.shown("Which region?")
     phone.ntfy.tap(message, "Asia")
+    until(phone.answers)  # ntfy may swap two taps that come together
     phone.ntfy.tap(message, "Europe")
     assert phone.shown("Nothing was changed. Answered by someone on ntfy")
     until(lambda: labels(phone.shown("Which region?")) == [])

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.processes import WAKELINE, environment, needs, running, until
+from tests.processes import WAKELINE, Server, environment, free_port, needs, running, until
 from tests.talk import add, assign, block, kinds, mail, reasons, wakeline
 from wakeline import Client, RedisFull
 from wakeline.client.swarm import Swarm
@@ -62,3 +62,15 @@ def test_a_hosts_clock_moves_no_timer(swarm, skew):
         assert worker.wait(60) == 0
     assert [Client(swarm=swarm).task(name).state for name in ("late", "early")] == ["expired", "submitted"]
     assert kinds(swarm, "@operator") == ["closed", "blocked"]
+
+
+@pytest.mark.parametrize("has_its_slots", [True, False])
+def test_a_cluster_is_refused_with_the_reason(tmp_path, has_its_slots):
+    with Server(tmp_path, cluster_enabled="yes", cluster_port=free_port()) as server:
+        if has_its_slots:
+            server.redis.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+            until(lambda: server.redis.execute_command("CLUSTER INFO")["cluster_state"] == "ok")
+        server.redis.execute_command("ACL", "SETUSER", "default", "-info")
+        for command in (["worker"], ["trigger", "@operator", "--", "true"], ["doctor"]):
+            done = wakeline(None, *command, redis_url=server.url)
+            assert done.returncode != 0 and "is a Redis Cluster" in done.out + done.err

@@ -17,6 +17,7 @@ ABSENT = {
     "depths": 0,
     "leased": False,
     "open_tasks": [],
+    "latest_senders": [],
     "mailbox": False,
     "dead_letters": False,
     "oldest_spam": [],

@@ -1,12 +1,14 @@
 """A Redis user who may not do all that the worker does."""
 
 import re
+import sys
 import threading
 from pathlib import Path
 
 import pytest
 
 import wakeline.store
+from tests.processes import environment, running, until
 from tests.store.sample import live_a_little
 from tests.talk import add, block, kinds, mail, pings, send
 from tests.talk import wakeline as run
@@ -130,3 +132,23 @@ def test_a_command_whose_write_is_forbidden_says_so(own_server, grant):
     swarm = Swarm.open(Settings(redis_url=grant(f"~{PREFIX}meta", "+@all")))
     with pytest.raises(UnsafeStore, match=r"HSET .*tokens"):
         wakeline.Operator(swarm=swarm).tokens.create("@builder")
+
+
+def test_the_documented_user_still_sees_that_the_server_evicts(own_server, grant):
+    url = grant(*acl.GRANT.split())
+    own_server.redis.config_set("maxmemory-policy", "allkeys-lru")
+    with pytest.raises(UnsafeStore, match="may evict"):
+        start(url)
+
+
+def test_the_documented_user_can_run_a_stock_rq_worker(grant, tmp_path):
+    assert f"`{acl.GRANT}`" in (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    url, config = grant(*acl.GRANT.split()), tmp_path / "wakeline.toml"
+    config.write_text('[agents.operator]\ncommand = ["true"]\n')
+    swarm = start(url)
+    send(swarm, block())
+    rq = [Path(sys.executable).with_name("rq"), "worker", "-S", "json", "-u", url, "wakeline-default-operator"]
+    with running(*rq, env=environment(url, config=config)) as process:
+        until(lambda: kinds(swarm, "@operator") == [])
+        assert process.poll() is None
+        process.kill()

@@ -8,11 +8,13 @@ from itertools import islice
 from pydantic import ValidationError
 
 from wakeline.digests.prompt import ping_section
+from wakeline.rules import records
+from wakeline.rules.delivery.pings import notice
 from wakeline.rules.outgoing import DISTRESS_KINDS
-from wakeline.store import Store, queues
+from wakeline.store import Store, meta, queues
 from wakeline.store import tasks as task_store
 from wakeline.store.queues import Head
-from wakeline.timestamps import id_parts, moment
+from wakeline.timestamps import Timestamp, id_parts, moment
 from wakeline_contracts.digest import Brief, Digest, QueuedPing
 
 MOST_CHARS = 48_000
@@ -40,8 +42,7 @@ def collect(store: Store, agent: str, attempt: int = 1, most_chars: int = MOST_C
     one long ping would stop the queue for good.
     """
     heads = _most_pressing(store, agent)
-    stored, queue_length = queues.pings(store, agent, [head.id for head in heads])
-    candidates = [ping for ping_id, raw in stored.items() if (ping := _read(ping_id, raw))]
+    candidates, queue_length = _fetch(store, agent, heads)
     briefs = _briefs(store, candidates)
     pings = _those_that_fit(candidates, briefs, most_chars)
     briefs_shown = {task_id: briefs[task_id] for task_id in _task_ids(pings) if task_id in briefs}
@@ -55,8 +56,7 @@ def collect(store: Store, agent: str, attempt: int = 1, most_chars: int = MOST_C
 def waking_after(store: Store, agent: str, after: str) -> list[QueuedPing]:
     """Return the next few waking pings, in the order in which they came."""
     heads = list(islice((head for head in queues.heads(store, agent, after) if head.wake), _FEW_PINGS))
-    stored, _ = queues.pings(store, agent, [head.id for head in heads])
-    return [ping for ping_id, raw in stored.items() if (ping := _read(ping_id, raw))]
+    return _fetch(store, agent, heads)[0]
 
 
 def wait_for_waking_ping(store: Store, agent: str, seconds: float, stopped: Callable[[], bool]) -> None:
@@ -107,6 +107,29 @@ def _rank(head: Head) -> _Rank:
         if head.kind == "message":
             return _Rank.URGENT_MAIL
     return _Rank.MAIL if head.kind in ("message", "refused") else _Rank.WORK
+
+
+def _fetch(store: Store, agent: str, heads: list[Head]) -> tuple[list[QueuedPing], int]:
+    """Return those that are still queued, and the length of the queue."""
+    stored, queue_length = queues.pings(store, agent, [head.id for head in heads])
+    waking = {head.id for head in heads if head.wake}
+    pings = []
+    for ping_id, raw in stored.items():
+        ping = _read(ping_id, raw)
+        if ping is None and ping_id in waking:
+            ping = _read(ping_id, _as_mail(agent, raw, meta.now(store)))
+        if ping:
+            pings.append(ping)
+    return pings, queue_length
+
+
+def _as_mail(agent: str, raw: bytes, now: Timestamp) -> bytes:
+    """A waking entry that no digest could hold would never be acknowledged, and would wake its agent for ever."""
+    mail = notice(
+        now, "message", "This was on your queue, and is no ping that Wakeline knows", raw.decode(errors="replace")
+    )
+    mail.to, mail.wake = agent, True
+    return records.encode(mail)
 
 
 def _read(ping_id: str, raw: bytes) -> QueuedPing | None:

@@ -92,7 +92,7 @@ class Loop:
     def load(self, entries: list[Parsed], horizon: Timestamp, *, wakes: bool = True) -> Snapshot:
         """`horizon` is the time up to which all messages are in hand. A later timer must wait for those before it."""
         needs = foresee(entries, self.policy.roster.operator)
-        snapshot, renamed_keys, operator = snapshots.load(self.link, needs, horizon, wakes=wakes)
+        snapshot, renamed_keys, operator = snapshots.load(self.link, needs, horizon, self.policy.timing, wakes=wakes)
         log.keys_renamed(renamed_keys)
         if operator not in (None, self.policy.roster.operator):
             raise Superseded(str(operator), self.policy.roster.operator)

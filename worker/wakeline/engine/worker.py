@@ -3,6 +3,7 @@
 import random
 import threading
 import time
+from contextlib import suppress
 
 import structlog
 
@@ -12,7 +13,7 @@ from wakeline.engine.log import keys_renamed
 from wakeline.engine.loop import BATCH_SIZE, Loop
 from wakeline.errors import Unreachable, WrongType
 from wakeline.rules.policy import Policy
-from wakeline.store import Store, agents, meta, succession
+from wakeline.store import Store, agents, meta, retention, succession
 from wakeline.store.commit import VersionConflict
 from wakeline.store.redis import acl, health
 
@@ -49,6 +50,8 @@ class Worker:
         acl.check_user(self._store, self.policy.roster)
         health.check_server(self._store)
         meta.publish_policy(self._store, self.policy)
+        with suppress(WrongType):  # the loop sets such a key aside
+            retention.list_the_unlisted(self._store)
         self._checked = True
 
     def reconfigure(self, policy: Policy, heartbeat_url: str | None) -> None:

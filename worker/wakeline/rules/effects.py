@@ -83,6 +83,9 @@ class Effects:
         self.ended: list[EndedEpisode] = []
         self.revived: list[str] = []
 
+        self.last_used: dict[str, Timestamp | None] = {}
+        self.forgotten: list[str] = []
+
         self.failures_told: list[int] = []  # the numbers of failed writes
 
     def new_id(self) -> str:
@@ -182,6 +185,19 @@ class Effects:
 
     def sweep_spam_again(self, at: Timestamp | None) -> None:
         self.spam_swept, self.next_sweep = True, at
+
+    def keep_for_now(self, name: str, at: Timestamp) -> None:
+        """Count an agent or an open refusal as used."""
+        self.last_used[name] = at
+
+    def stop_reviewing(self, name: str) -> None:
+        """Until it is next used."""
+        self.last_used[name] = None
+
+    def forget(self, agent: str) -> None:
+        """Delete all that is stored under a name, apart from its records."""
+        self.last_used[agent] = None
+        self.forgotten.append(agent)
 
     # Episodes
 

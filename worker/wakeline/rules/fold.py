@@ -2,7 +2,7 @@
 
 from heapq import heappop, heappush
 
-from wakeline.rules import handling
+from wakeline.rules import handling, retention
 from wakeline.rules.decision import Decision, Missing
 from wakeline.rules.delivery import dead_letters, failed_writes
 from wakeline.rules.effects import Effects
@@ -64,6 +64,7 @@ class _Attempt:
         if self._snapshot.spam_is_due:
             self._sweep_spam()
         self._consider_wakes(horizon)
+        self._review_unused()
 
     def _handle_entries(self, entries: list[Parsed]) -> Timestamp:
         """Return the time up to which every message is handled."""
@@ -114,8 +115,16 @@ class _Attempt:
                 schedule.consider(self.state, self.effects, facts, horizon)
         self._derive_timers()
 
+    def _review_unused(self) -> None:
+        for name in self._snapshot.unused:
+            self.in_hand = f"unused {name}"
+            if self.in_hand in self._skip:
+                self.effects.keep_for_now(name, self.state.now)
+            else:
+                retention.review(self.state, self.effects, name)
+
     def _derive_timers(self) -> None:
-        """A task's one timer follows from its record, so no timer can outlive its reason."""
+        """A task's one timer is worked out anew from its record, so no rule has to remember to cancel one."""
         state = self.state
         while state.tasks.touched:
             task_id, task = state.tasks.touched.popitem()

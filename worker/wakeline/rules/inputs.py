@@ -127,7 +127,8 @@ RecordTable = Literal[
     "refusal_times", "open_refusals", "distress", "storm", "pacing", "approvals",
 ]  # fmt: skip
 FactTable = Literal[
-    "heard", "depths", "queued", "agents", "leased", "open_tasks", "dead_letters", "mailbox", "oldest_spam",
+    "heard", "depths", "queued", "agents", "leased", "open_tasks", "latest_senders", "dead_letters", "mailbox",
+    "oldest_spam",
 ]  # fmt: skip
 TableName = RecordTable | FactTable
 
@@ -147,6 +148,7 @@ class Snapshot:
     spam_is_due: bool = False
     next_due: Timestamp | None = None  # the first timer or wake, whether it is due or not
     due_agents: list[AgentFacts] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)  # names and open refusals that nothing has touched for long
     maybe_held: set[str] = field(default_factory=set)  # all who are paused or limited; EVERYONE may be among them
     failed_writes: list[FailedWrite] = field(default_factory=list)  # those that the operator has not been told of
     # By table and id. A record is its stored bytes, or None if there is no such record.
@@ -154,7 +156,7 @@ class Snapshot:
 
     @property
     def has_work_due(self) -> bool:
-        return bool(self.timers or self.spam_is_due or self.due_agents or self.failed_writes)
+        return bool(self.timers or self.spam_is_due or self.due_agents or self.failed_writes or self.unused)
 
     @property
     def due_in(self) -> Milliseconds | None:

@@ -194,7 +194,7 @@ class LetterKey(Struct, frozen=True, gc=False):
 
 
 class Fault(Record):
-    """A dead letter other than spam."""
+    """A dead letter other than spam, or a name that does not read its pings."""
 
     at: Timestamp
     sender: str
@@ -206,6 +206,7 @@ class Storm(Record):
 
     faults: list[Fault] = []
     reported_at: Timestamp | None = None
+    ping_ids: list[str] = []  # on the operator's queue, if each fault had an alert of its own
 
 
 ApprovalVerdict = Literal["allowed", "allowed-again", "denied", "withdrawn"]

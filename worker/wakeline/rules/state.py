@@ -193,6 +193,7 @@ class State:
         self.maybe_held = snapshot.maybe_held
         self.leased = Facts("leased", snapshot, missing, False)  # whether an agent has an episode
         self.open_tasks: Facts[list[str]] = Facts("open_tasks", snapshot, missing, [])  # some ids, by assignee
+        self.latest_senders: Facts[list[str]] = Facts("latest_senders", snapshot, missing, [])  # to an agent
         self.dead_letters = Facts("dead_letters", snapshot, missing, True)  # whether one is still on the stream
         self.mailbox = Facts("mailbox", snapshot, missing, True)  # whether a piece of mail is still there
         self.oldest_spam: Facts[list[LetterKey]] = Facts("oldest_spam", snapshot, missing, [])

@@ -81,7 +81,7 @@ def _disks(swarm: Swarm) -> Iterator[Finding]:
 def _server(swarm: Swarm) -> Iterator[Finding]:
     facts = health.server_facts(swarm.store)
     if "maxmemory_policy" not in facts:
-        fix = "Make sure that it persists to disk and that `maxmemory-policy` is noeviction."
+        fix = "Grant its user `+info`, or make sure that it persists to disk and that it never evicts keys."
         yield Finding(level="warning", text="Redis hides its configuration.", fix=fix)
         return
     name = f"Valkey {facts['valkey_version']}" if "valkey_version" in facts else f"Redis {facts['redis_version']}"

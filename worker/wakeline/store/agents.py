@@ -11,6 +11,9 @@ from wakeline.store import Store, leases
 from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import Timestamp, entry_time, ms
 
+WOKEN, GIVEN_DISTRESS = "any:", "distress:"
+"""Before an agent's name, these make further fields of the `work` hash."""
+
 
 class AgentState(NamedTuple):
     """All that the wake verdict needs."""
@@ -37,16 +40,17 @@ def maybe_held(store: Store) -> set[str]:
 
 
 def states(store: Store, agents: Sequence[str]) -> list[AgentState]:
-    now, rows = store.run("agents", *agents)
-    found = []
-    for facts, pacing in rows:
-        found.append(AgentState(as_facts(facts), DECODERS["pacing"](pacing) if pacing else Pacing(), now))
+    found: list[AgentState] = []
+    while len(found) < len(agents):  # one script gets only so far into long queues
+        now, rows, sure = store.run("agents", *agents[len(found) :])
+        for facts, pacing in rows[:sure]:
+            found.append(AgentState(as_facts(facts), DECODERS["pacing"](pacing) if pacing else Pacing(), now))
     return found
 
 
 def all_facts(reply: list[Any]) -> list[AgentFacts]:
-    """Read the reply of agents.lua."""
-    _, rows = reply
+    """Read the reply of agents.lua. A waking ping far down a long queue may be overlooked."""
+    _, rows, _ = reply
     return [as_facts(facts) for facts, _ in rows]
 
 
@@ -83,8 +87,8 @@ def write(writes: Writes, decision: Decision) -> None:
     keys, effects, now, timing = writes.keys, decision.effects, decision.now, decision.timing
     writes.spread("SADD", keys.heard, [sender for sender in effects.senders if sender])
     writes.hash(keys.progress, effects.progress)
-    woken = [f"any:{agent}" for agent in effects.wake_now | effects.wake_after_lull]
-    distressed = [f"distress:{agent}" for agent in effects.given_distress]
+    woken = [WOKEN + agent for agent in effects.wake_now | effects.wake_after_lull]
+    distressed = [GIVEN_DISTRESS + agent for agent in effects.given_distress]
     writes.hash(keys.work, dict.fromkeys([*effects.given_work, *distressed, *woken], now))
     writes.hash(keys.words, effects.words)
     writes.hash(keys.woke_others, effects.woke_others)

@@ -5,7 +5,19 @@ from secrets import token_hex
 
 from wakeline.errors import WakelineError
 from wakeline.rules.decision import Decision
-from wakeline.store import agents, dead_letters, failures, intake, leases, mailbox, queues, receipts, stats, tasks
+from wakeline.store import (
+    agents,
+    dead_letters,
+    failures,
+    intake,
+    leases,
+    mailbox,
+    queues,
+    receipts,
+    retention,
+    stats,
+    tasks,
+)
 from wakeline.store.redis.link import Link, Replies
 from wakeline.store.redis.scripts import Command
 from wakeline.store.redis.writes import Applied, Writes
@@ -13,7 +25,7 @@ from wakeline.timestamps import ms
 
 # Intake is last, because an oversized dead letter is copied from it.
 # Receipts follow the queues, so that they can leave out an agent whose ping could not be written.
-_WRITERS = (tasks, queues, mailbox, receipts, agents, leases, dead_letters, stats, failures, intake)
+_WRITERS = (tasks, queues, mailbox, receipts, agents, leases, dead_letters, retention, stats, failures, intake)
 
 
 class VersionConflict(WakelineError):

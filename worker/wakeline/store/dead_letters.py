@@ -8,7 +8,7 @@ from wakeline.rules.decision import Decision
 from wakeline.rules.effects import DeadLetter
 from wakeline.rules.records import Distress, LetterKey
 from wakeline.store import Store, succession
-from wakeline.store.redis.connection import LONGEST_BLOCK, block_ms
+from wakeline.store.redis.connection import LONGEST_BLOCK
 from wakeline.store.redis.link import pairs
 from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import Timestamp, entry_time, ms
@@ -48,8 +48,9 @@ def letters(store: Store, ids: Sequence[str], longest: int) -> list[StoredLetter
 
 def letters_after(store: Store, after: str, longest: int) -> list[StoredLetter]:
     """Wait a while for letters later than `after`."""
-    wait = ("XREAD", "COUNT", 1, "BLOCK", block_ms(LONGEST_BLOCK), "STREAMS", store.keys.dead, after)
-    _, rows = store.call(wait, store.scripts.command("peek", store.keys.dead, longest, 200, f"({after}", "+"))
+    with store.link() as link:
+        wait = link.await_entry(store.keys.dead, after, LONGEST_BLOCK)
+        _, rows = link.call(wait, store.scripts.command("peek", store.keys.dead, longest, 200, f"({after}", "+"))
     return [_letter(*row) for row in rows]
 
 

@@ -6,6 +6,7 @@ from rq import Queue
 from rq.job import Job
 
 from wakeline.store import Store
+from wakeline.store.keys import Keys
 from wakeline.store.redis.connection import LONGEST_BLOCK
 from wakeline.store.redis.link import Link
 from wakeline.store.redis.writes import Writes
@@ -17,7 +18,7 @@ _FAILED_JOB_SECONDS = 3_600
 
 def ring(store: Store, link: Link, agents: list[str]) -> None:
     """Put a job on the RQ queue of each agent that has none. A job's status is never consulted: it can lie."""
-    types = link.call(*(("TYPE", _queue_key(store, agent)) for agent in agents))
+    types = link.call(*(("TYPE", queue_key(store.keys, agent)) for agent in agents))
     silent = [agent for agent, found in zip(agents, types, strict=True) if found != b"list"]
     if not silent:
         return
@@ -43,19 +44,19 @@ def ring(store: Store, link: Link, agents: list[str]) -> None:
 
 def answer(store: Store, agents: Iterable[str], stopped: Callable[[], bool]) -> str | None:
     """Wait a while for a job and return whose it is. What the job names is never imported or run."""
-    by_key = {_queue_key(store, agent): agent for agent in agents}
+    by_key = {queue_key(store.keys, agent): agent for agent in agents}
     with store.link() as link:
         replies = link.send(("BLPOP", *by_key, LONGEST_BLOCK))
         if not (link.wait(stopped) and replies.get()):
             return None
-        queue_key, job_id = replies.get()
+        answered, job_id = replies.get()
         link.one("DEL", Job.redis_job_namespace_prefix.encode() + job_id)
-    return by_key[queue_key.decode()]
+    return by_key[answered.decode()]
 
 
 def queue_types(store: Store, agents: Iterable[str]) -> dict[str, str]:
-    return {_queue_key(store, agent): "list" for agent in agents}
+    return {queue_key(store.keys, agent): "list" for agent in agents}
 
 
-def _queue_key(store: Store, agent: str) -> str:
-    return Queue.redis_queue_namespace_prefix + store.keys.rq_queue(agent)
+def queue_key(keys: Keys, agent: str) -> str:
+    return Queue.redis_queue_namespace_prefix + keys.rq_queue(agent)

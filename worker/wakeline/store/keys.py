@@ -23,7 +23,7 @@ _HASHES: dict[RecordTable, str] = {
 class Keys:
     def __init__(self, swarm: str) -> None:
         self.swarm = swarm
-        prefix = self.prefix = f"wakeline:{{{swarm}}}:"  # the braces keep a swarm in one cluster slot
+        prefix = self.prefix = f"wakeline:{{{swarm}}}:"
         self.meta = prefix + "meta"
         self.intake = prefix + "intake"
         self.dead = prefix + "dead"
@@ -37,6 +37,8 @@ class Keys:
         self.timers = prefix + "timers"
         self.wake_by = prefix + "wake-by"
         self.settled_at = prefix + "settled-at"
+        self.quiet_until = prefix + "quiet-until"
+        self.last_used = prefix + "last-used"
         self.tickets = prefix + "tickets"
         self.paused = prefix + "paused"
         self.progress = prefix + "progress"
@@ -101,6 +103,11 @@ class Keys:
     def rq_queue(self, agent: str) -> str:
         return f"wakeline-{self.swarm}-{agent.removeprefix('@')}"
 
+    def by_agent(self) -> tuple[str, ...]:
+        """The hashes with a field for each agent that would hold as well under another name."""
+        times = (self.paused, self.progress, self.work, self.woke_others, self.told_operator)
+        return (*times, self.words, self.operator_mail, self.conversations, self.table("approvals"))
+
     def fixed_types(self) -> dict[str, str]:
         """The type of each key whose name does not depend on data."""
         by_type = {
@@ -115,6 +122,7 @@ class Keys:
                 self.wake_by,
                 self.settled_at,
                 self.limited,
+                self.last_used,
                 self.logs,
                 self.operator_logs,
             ),
@@ -128,6 +136,7 @@ class Keys:
                     self.conversations,
                     self.distress_repeats,
                     self.tickets,
+                    self.quiet_until,
                     self.paused,
                     self.progress,
                     self.operator_mail,

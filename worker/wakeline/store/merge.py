@@ -45,6 +45,7 @@ def merge_queue(
         writes.call("DEL", keys.wake(target))
     writes.calls("carry", sorted(rows, key=lambda row: id_parts(row[1])))
     writes.call("DEL", keys.merging)
+    writes.call("HDEL", keys.quiet_until, target)
     writes.spread("XDEL", keys.wake(source), [ping_id for ping_id in pings if ping_id not in also_stay])
     writes.call("SADD", keys.agents, target)
     writes.call("ZADD", keys.wake_by, 0, target, 0, source)  # the look at `source` revokes its ticket

@@ -7,12 +7,10 @@ from typing import NamedTuple
 from wakeline.errors import UsageError
 from wakeline.rules.decision import Decision
 from wakeline.store import Store, agents
-from wakeline.store.redis.connection import block_ms
 from wakeline.store.redis.writes import Writes
 from wakeline.text import cite
 
 _ENTRY_ID = re.compile(r"[0-9]{1,19}-[0-9]{1,19}")
-_PAGE = 1_000
 
 
 class Head(NamedTuple):
@@ -37,13 +35,12 @@ def check_entry_ids(ids: Sequence[str]) -> None:
 
 
 def heads(store: Store, agent: str, after: str = "0-0") -> Iterator[Head]:
-    while True:
-        page = store.run("heads", agent, after, _PAGE)
+    is_all = False
+    while not is_all:
+        page, is_all = store.run("heads", agent, after)
         for entry_id, size, wake, kind, priority, has_blocker in page:
             after = entry_id.decode()
             yield Head(after, size, bool(wake), kind.decode(), priority.decode(), bool(has_blocker))
-        if len(page) < _PAGE:
-            return
 
 
 def pings(store: Store, agent: str, ids: Sequence[str]) -> tuple[dict[str, bytes], int]:
@@ -60,7 +57,7 @@ def pings(store: Store, agent: str, ids: Sequence[str]) -> tuple[dict[str, bytes
 def wait_for_ping(store: Store, agent: str, after: str, seconds: float, stopped: Callable[[], bool]) -> None:
     """Wait a while for any ping later than `after`."""
     with store.link() as link:
-        replies = link.send(("XREAD", "COUNT", 1, "BLOCK", block_ms(seconds), "STREAMS", store.keys.wake(agent), after))
+        replies = link.send(link.await_entry(store.keys.wake(agent), after, seconds))
         if link.wait(stopped):
             replies.get()
 

@@ -48,16 +48,7 @@ def _rename(store: Store, old: str, new: str) -> bool:
     passing.pass_pings(store, writes, renaming)
     passing.pass_tasks(store, writes, renaming)
     _pass_pacing(store, writes, old, new)
-    per_agent: tuple[str, ...] = (
-        keys.paused,
-        keys.progress,
-        keys.work,
-        keys.words,
-        keys.operator_mail,
-        keys.woke_others,
-    )
-    per_agent += (keys.told_operator, keys.conversations, keys.table("approvals"))
-    writes.calls("move_field", [(key, old, new) for key in per_agent])
+    writes.calls("move_field", [(key, old, new) for key in keys.by_agent()])
     writes.call("move_key", keys.episodes(old), keys.episodes(new))
     writes.call("move_lease", old, new, _LEASE_FORWARDED)
     writes.calls("SREM", [(key, old) for key in (keys.agents, keys.heard, keys.troubled)])

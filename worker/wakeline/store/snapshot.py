@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from wakeline.rules.inputs import Needs, Snapshot, TableName, Timer
 from wakeline.rules.needs import along_the_waits
-from wakeline.store import agents, dead_letters, failures, queues, tasks
+from wakeline.rules.policy import Timing
+from wakeline.store import agents, dead_letters, failures, jobs, queues, tasks
 from wakeline.store.redis.link import Link
 from wakeline.store.redis.scripts import Command
-from wakeline.timestamps import Timestamp, id_parts
+from wakeline.timestamps import Timestamp, id_parts, ms
 
 _MOST_TIMERS = 512
 _MOST_AGENTS = 128
@@ -33,12 +34,14 @@ class _Read(NamedTuple):
     values: Callable[[list[Any]], list[Any]]  # from the commands' replies, one value for each id
 
 
-def load(link: Link, needs: Needs, horizon: Timestamp, *, wakes: bool = True) -> Loaded:
+def load(link: Link, needs: Needs, horizon: Timestamp, timing: Timing, *, wakes: bool = True) -> Loaded:
     """Read `needs`, the timers that are due by `horizon` and the agents that are due now, in one round trip."""
-    due = link.scripts.command("due", horizon, _MOST_TIMERS, _MOST_AGENTS if wakes else 0)
+    most_agents, rq_prefix = _MOST_AGENTS if wakes else 0, jobs.queue_key(link.keys, "")
+    due = link.scripts.command("due", horizon, _MOST_TIMERS, most_agents, ms(timing.keep_tasks), rq_prefix)
     snapshot = Snapshot(now=0, horizon=horizon)
     (reply,) = _read(link, snapshot, needs, due)
-    snapshot.now, last_id, snapshot.next_due, timers, due_agents, held, renamed, failed, operator = reply
+    snapshot.now, last_id, snapshot.next_due, timers, due_agents, held, renamed, failed, operator, unused = reply
+    snapshot.unused = _texts(unused)
     snapshot.failed_writes = failures.as_failures(link.keys, failed)
     snapshot.maybe_held = {name.decode() for name in held}
     snapshot.last_id = id_parts((last_id or b"0-0").decode())
@@ -111,6 +114,8 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
             return _all_at_once(*link.scripts.command("depths", *ids))
         case "leased":
             return _all_at_once(*link.scripts.command("leased", *ids))
+        case "latest_senders":
+            return _each([link.scripts.command("senders", agent) for agent in ids], _texts)
         case "open_tasks":
             return _each([tasks.read_open(keys, agent, _MOST_OPEN_TASKS) for agent in ids], tasks.as_open_ids)
         case "dead_letters":
@@ -124,6 +129,10 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
             return _each([("ZRANGE", keys.spam, 0, _MOST_SPAM - 1)], lambda names: [*map(dead_letters.as_key, names)])
         case _:
             return _all_at_once("HMGET", keys.table(table), *ids)
+
+
+def _texts(reply: list[bytes]) -> list[str]:
+    return [each.decode() for each in reply]
 
 
 def _well_formed(entry_ids: list[str]) -> list[str]:

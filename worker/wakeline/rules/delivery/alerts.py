@@ -6,6 +6,7 @@ Each ping is kept, in a record or by the caller, in order to withdraw it once th
 from collections import Counter
 from typing import Any, Literal
 
+from wakeline import defaults
 from wakeline.rules.delivery.pings import add_earlier, notice
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import RemoteNews
@@ -20,12 +21,15 @@ from wakeline_contracts.states import OPEN
 
 AgentTopic = Literal[
     "unhandled", "cannot-start", "slow-failure", "postponed", "usage-limit", "sign-in", "failures", "daily-limit",
-    "budget", "spacing", "cannot-follow", "agent-error",
+    "budget", "spacing", "cannot-follow", "agent-error", "flooded",
 ]  # fmt: skip
 Topic = AgentTopic | Literal["silent-task", "silent-episode", "remote-task", "dead-letters", "write-failed"]
 """The cause of a `stalled` ping, which it carries as `extra.topic`."""
 
 _STORM_ID = "dead-letters"
+_STRANGERS_ID = "strangers"
+_STRANGERS_A_DAY = 3
+_DAY = ms(defaults.DAY)
 
 
 # About tasks
@@ -106,8 +110,45 @@ def _note_stall(state: State, effects: Effects, task: Task, told: str, pings: li
 
 
 def unhandled_ping(state: State, effects: Effects, agent: str, pacing: Pacing, waited: Milliseconds) -> None:
+    if "unhandled" in pacing.alerts:
+        return
     subject = f"{agent} has had a waking ping for {span(waited)}, and no episode is running"
-    _raise_once(state, effects, agent, pacing, "unhandled", subject, f"`wakeline explain {agent}` says why.")
+    alert = _stalled(state, "unhandled", subject, f"`wakeline explain {agent}` says why.", agent=agent)
+    if agent in state.policy.roster.agents or pacing.last_end:
+        pacing.alerts["unhandled"] = _wake_operator(state, effects, alert)
+    else:
+        pacing.alerts["unhandled"] = _tell_of_stranger(state, effects, agent, alert)
+
+
+def _tell_of_stranger(state: State, effects: Effects, agent: str, alert: Outgoing) -> PingRef:
+    """A sender can make up any number of names that never run. Past a few in a day, one notice stands for them all."""
+    storm = state.storm.get(_STRANGERS_ID)
+    if storm is None or state.at - storm.faults[0].at >= _DAY:
+        storm = Storm()
+        state.storm.put(_STRANGERS_ID, storm)
+    if len(storm.faults) < _STRANGERS_A_DAY:
+        ping = _wake_operator(state, effects, alert)
+        storm.faults.append(Fault(state.at, agent, "unhandled"))
+        storm.ping_ids.append(ping.id)
+        return ping
+    if storm.reported_at is None:
+        storm.reported_at = state.at
+        effects.withdraw([PingRef(state.operator, ping_id) for ping_id in storm.ping_ids])
+        subject = f"Nobody reads the pings of {', '.join(each.sender for each in storm.faults)}, {agent} and maybe more"
+        body = "None is listed or has ever run. `wakeline agents` shows them all. You hear of no more for a day."
+        _wake_operator(state, effects, _stalled(state, "unhandled", subject, body))
+    return PingRef(state.operator, effects.new_id())  # no ping has this id, so retracting it leaves the notice
+
+
+def flooded(state: State, effects: Effects, agent: str, pacing: Pacing, depth: int) -> None:
+    if "flooded" in pacing.alerts:
+        return
+    senders = [sender for sender, _ in Counter(state.latest_senders.get(agent)).most_common(3)]
+    subject = f"{agent} is flooded: it has {depth:,} pings, and the latest are from {', '.join(senders)}"
+    body = (
+        f"They are all kept. `wakeline pause` stops a sender's episodes, and `wakeline inbox {agent}` shows the pings."
+    )
+    _raise_once(state, effects, agent, pacing, "flooded", subject, body)
 
 
 def cannot_start(state: State, effects: Effects, agent: str, pacing: Pacing, error: str) -> None:

@@ -37,6 +37,11 @@ def refusals_id(sender: str, task_id: str) -> str:
     return f"{sender} {task_id}"
 
 
+def is_refusals_id(text: str) -> bool:
+    """As opposed to an agent's name, which has no space."""
+    return " " in text
+
+
 def refuse(state: State, effects: Effects, parsed: ParsedMessage, refusal: Refusal, receipt: StoredReceipt) -> None:
     """Keep a refused message, and tell those who can mend it."""
     message, submission = parsed.message, parsed.submission
@@ -55,7 +60,7 @@ def refuse(state: State, effects: Effects, parsed: ParsedMessage, refusal: Refus
     if message.distress:
         said_id = repetition.refusal_id(parsed, refusal.reason)
         said = state.said_before.get(said_id)
-        if said and said.letter_id and _listed_distress(state, effects, said.letter_id):
+        if said and said.letter_id and listed_distress(state, effects, said.letter_id):
             is_repeat = True  # the operator still has it, and nothing has been added to it
             effects.count_distress_again(said.letter_id)
         else:
@@ -90,7 +95,7 @@ def withdraw_taskless_distress(state: State, effects: Effects, sender: str, task
     if refusals is None:
         return
     for each in list(refusals.distress):
-        distress = _listed_distress(state, effects, each.letter_id)
+        distress = listed_distress(state, effects, each.letter_id)
         if distress is None or _is_said_again(distress, sender, task_id, blocker):
             _unlist(state, effects, each.letter_id)
             refusals.distress.remove(each)
@@ -135,12 +140,12 @@ def _is_said_again(distress: Distress, sender: str, task_id: str, blocker: Block
     return is_own and has_the_words and (named is None or named[1] == task_id)
 
 
-def _listed_distress(state: State, effects: Effects, letter_id: str) -> Distress | None:
+def listed_distress(state: State, effects: Effects, letter_id: str) -> Distress | None:
     return effects.distress[letter_id] if letter_id in effects.distress else state.distress.get(letter_id)
 
 
 def _unlist(state: State, effects: Effects, letter_id: str) -> bool:
-    distress = _listed_distress(state, effects, letter_id)
+    distress = listed_distress(state, effects, letter_id)
     if distress:
         effects.withdraw([PingRef(state.operator, distress.ping.id)])  # it follows the role
         effects.unlist_distress(letter_id)

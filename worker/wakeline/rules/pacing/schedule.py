@@ -6,8 +6,10 @@ every agent that is due, which does not yet mean that it may start. If it may, t
 `wakes/episode.py` takes over.
 
 The wake queue is the truth. `consider` never asks what has happened, only how things stand: is there a waking ping, a
-running episode, a pause, a limit? And while a waking ping is pending, it always sets a time to look again. So a lost
-job, a dead trigger host or a worker that dies just after its commit delays a wake, and cannot lose it.
+running episode, a pause, a limit? And while a waking ping is pending, it sets a time to look again. So a lost
+job, a dead trigger host or a worker that dies just after its commit delays a wake, and cannot lose it. The exception is
+an agent whose ticket nobody has used for `unhandled_ping`. Looking at it for ever would be a write each time, so it is
+*parked*, and `store/lua/parked.lua` makes it due again once anything about it changes.
 
 `verdict` is the one answer to "why is this agent being woken, or not?". The worker acts on it, and `wakeline explain`
 prints it.
@@ -25,6 +27,7 @@ from wakeline.rules.records import Pacing
 from wakeline.rules.state import State
 from wakeline.rules.tasks import approvals
 from wakeline.timestamps import Timestamp, ms, span
+from wakeline_contracts.limits import MAX_QUEUE_FOR_MUTED
 
 Standing = Literal[
     "running",
@@ -126,6 +129,11 @@ def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timesta
     if pacing.attempts and limits.starts_afresh(facts, pacing, state.now):
         pacing.attempts = 0
 
+    if facts.depth >= MAX_QUEUE_FOR_MUTED and facts.waking_since:
+        alerts.flooded(state, effects, agent, pacing, facts.depth)
+    elif facts.depth < MAX_QUEUE_FOR_MUTED // 2:
+        alerts.retract(effects, pacing, "flooded")
+
     found = verdict(state.policy, facts, pacing, state.now)
     next_look = _act_on(state, effects, found, facts, pacing)
     if pacing.unjudged or (is_behind and found.standing == "running"):
@@ -176,6 +184,8 @@ def _act_on(state: State, effects: Effects, found: Verdict, facts: AgentFacts, p
 
     if found.standing == "due":
         effects.grant_ticket(agent, attempt=pacing.attempts + 1)
+        if patience <= 0:
+            return None  # it is parked
         next_look = now + min(max(waited // 4, _SOONEST_LOOK), _LATEST_LOOK)
     else:
         next_look = found.until

@@ -1,5 +1,9 @@
--- Reads how agents stand. ARGV: the agents.
+-- Reads how agents stand, and how many of the first rows are sure. ARGV: the agents.
 
-local rows = {}
-for i, agent in ipairs(ARGV) do rows[i] = agent_facts(agent) end
-return { now, rows }
+local rows, sure = {}, 0
+for i, agent in ipairs(ARGV) do
+  local row, is_sure = agent_facts(agent)
+  rows[i] = row
+  if is_sure and sure == i - 1 then sure = i end
+end
+return { now, rows, sure }

@@ -9,9 +9,11 @@ if holder == token then return { tonumber(its_attempt), tonumber(started) } end 
 local attempt = redis.call('HGET', PREFIX .. 'tickets', agent)
 if not attempt then return false end
 redis.call('HDEL', PREFIX .. 'tickets', agent) -- used or not, its job is gone
+redis.call('ZADD', PREFIX .. 'wake-by', 'NX', now + 3000, agent) -- the worker may have parked it
 
 -- Since the worker granted the ticket, the agent may have been paused, or its pings withdrawn.
-if is_leased(agent) or paused_until(agent) > now or not oldest_waking_id(agent) then return false end
+local waking_id, is_sure = oldest_waking_id(agent)
+if is_leased(agent) or paused_until(agent) > now or (is_sure and not waking_id) then return false end
 
 -- A worker and a host that have not reloaded yet still use a renamed agent's old name, but its lease has moved on.
 if redis.call('HEXISTS', META, 'alias:' .. agent) == 1 then return false end

@@ -106,11 +106,24 @@ function special.copy_oversized(intake_id, ...)
   surely('XADD', unpack(arguments))
 end
 
+-- Deletes an agent's queue if it is empty, and the RQ queue with any job that no host ever took.
+function special.drop_queues(queue, rq_queue)
+  if surely('XLEN', queue) == 0 then surely('DEL', queue) end
+  for _, job_id in ipairs(surely('LRANGE', rq_queue, 0, -1)) do surely('DEL', 'rq:job:' .. job_id) end
+  surely('DEL', rq_queue)
+  surely('SREM', 'rq:queues', rq_queue)
+end
+
 -- Makes agents due, but not those who hold a ticket: the episode that is about to start takes the new ping too.
+-- Those only get a look in time, in case they are parked.
 function special.make_due(deadline, lull_ends, ...)
   local tickets, scores = surely('HMGET', PREFIX .. 'tickets', ...), {}
   for i, agent in ipairs({ ... }) do
-    if not tickets[i] then scores[#scores + 1], scores[#scores + 2] = deadline, agent end
+    if tickets[i] then
+      surely('ZADD', PREFIX .. 'wake-by', 'NX', now + 20000, agent)
+    else
+      scores[#scores + 1], scores[#scores + 2] = deadline, agent
+    end
   end
   if #scores == 0 then return end
   surely('ZADD', PREFIX .. 'wake-by', 'LT', unpack(scores))

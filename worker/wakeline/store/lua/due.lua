@@ -1,12 +1,14 @@
 -- Reads the timers that are due, each with its task, and the facts about each agent whose wake is due.
 -- Timers are due only up to the horizon, since a message that is still in intake may come before them.
 
-local horizon, most_timers, most_agents = ARGV[1], ARGV[2], ARGV[3]
+local horizon, most_timers, most_agents, keep_unused, rq_prefix = unpack(ARGV)
 
 -- The worker's sign of life. It is rationed, because every write may cost a sync to disk.
-local worker_seen, last_id, told, kept =
-  unpack(redis.call('HMGET', META, 'worker-seen', 'last-id', 'failures-told', 'failures-kept'))
-if math.abs(now - tonumber(worker_seen or 0)) > 2000 then redis.call('HSET', META, 'worker-seen', now) end
+local worker_seen, parked_cursor, last_id, told, kept =
+  unpack(redis.call('HMGET', META, 'worker-seen', 'parked-cursor', 'last-id', 'failures-told', 'failures-kept'))
+if math.abs(now - tonumber(worker_seen or 0)) > 2000 then
+  redis.call('HSET', META, 'worker-seen', now, 'parked-cursor', check_parked(parked_cursor, rq_prefix))
+end
 
 local soonest, timers, agents = next_due(), {}, {}
 if soonest and soonest <= now then
@@ -19,7 +21,8 @@ if soonest and soonest <= now then
   local function look_at(agent)
     ensure_type(PREFIX .. 'wake:' .. agent, 'stream')
     ensure_type(PREFIX .. 'lease:' .. agent, 'hash')
-    agents[#agents + 1] = agent_facts(agent)
+    local row, is_sure = agent_facts(agent)
+    if is_sure then agents[#agents + 1] = row end -- otherwise it stays due, and the next turn gets further
   end
 
   local seen = {}
@@ -40,4 +43,9 @@ end
 -- A load that considers no wakes runs ahead of a commit, which may be about to tell of the same failures.
 local failures = told ~= kept and most_agents ~= '0' and untold_failures(tonumber(told or 0), tonumber(kept or 0)) or {}
 
-return { now, last_id, soonest, timers, agents, maybe_held(), renamed, failures, operator }
+local unused = {}
+if most_agents ~= '0' then
+  unused = redis.call('ZRANGE', PREFIX .. 'last-used', '-inf', now - keep_unused, 'BYSCORE', 'LIMIT', 0, most_agents)
+end
+
+return { now, last_id, soonest, timers, agents, maybe_held(), renamed, failures, operator, unused }

@@ -1,4 +1,4 @@
--- Starts every script. KEYS[1] is the swarm's `meta` hash; all other keys share its prefix, and so its slot.
+-- Starts every script. KEYS[1] is the swarm's `meta` hash; the swarm's other keys share its prefix.
 -- The rules are in Python. A script reads, writes, and checks only what must hold at the very instant of a write.
 
 local META = KEYS[1]
@@ -73,16 +73,38 @@ local function waking_ping(entry)
   if ok and type(ping) == 'table' and ping.wake == true then return ping end
 end
 
-local function oldest_waking_id(agent)
-  local from, count = '-', 2
-  while true do
-    local page = redis.call('XRANGE', PREFIX .. 'wake:' .. agent, from, '+', 'COUNT', count)
+-- Redis does nothing else while a script runs, so all the walks of one script share a budget.
+local bytes_left, COST_OF_AN_ENTRY, LONGEST_PAGE = 4 * 1024 * 1024, 1024, 16
+
+-- Visits the entries after an id, until `visit` returns true. Returns false if the budget ran out first.
+local function walk(queue, after, visit)
+  local count = 2
+  while bytes_left > 0 do
+    local page = redis.call('XRANGE', queue, '(' .. after, '+', 'COUNT', count)
     for _, entry in ipairs(page) do
-      if waking_ping(entry) then return entry[1] end
+      bytes_left, after = bytes_left - #entry[2][2] - COST_OF_AN_ENTRY, entry[1]
+      if visit(entry) then return true end
     end
-    if #page < count then return false end
-    from, count = '(' .. page[#page][1], math.min(count * 4, 128)
+    if #page < count then return true end
+    count = LONGEST_PAGE
   end
+  return false
+end
+
+-- Returns the id or false, and whether that is sure. If it is not, a later call gets further: a long run of quiet pings
+-- is walked only once, since its end is noted in `quiet-until`.
+local function oldest_waking_id(agent)
+  local queue, noted = PREFIX .. 'wake:' .. agent, redis.call('HGET', PREFIX .. 'quiet-until', agent)
+  if noted and not redis.call('XRANGE', queue, noted, noted)[1] then noted = false end -- it may be another queue by now
+  local found, last_quiet, bytes_before = false, false, bytes_left
+  local is_sure = walk(queue, noted or '0-0', function(entry)
+    if waking_ping(entry) then found = entry[1] else last_quiet = entry[1] end
+    return found
+  end)
+  if last_quiet and (not is_sure or bytes_before - bytes_left > 64 * 1024) then
+    redis.call('HSET', PREFIX .. 'quiet-until', agent, last_quiet)
+  end
+  return found, is_sure
 end
 
 -- A lease that has run out and been booked as a failure stays, in case its host returns, but stands in nobody's way.
@@ -94,11 +116,12 @@ local function is_leased(agent)
 end
 
 -- What the wake verdict needs: the facts that `store.agents.as_facts` reads, and the pacing record.
+-- It also returns whether they are sure, as `oldest_waking_id` does.
 local function agent_facts(agent)
   local queue, lease = PREFIX .. 'wake:' .. agent, PREFIX .. 'lease:' .. agent
-  local depth, waking_id, operator_mail = 0, false, false
+  local depth, waking_id, is_sure, operator_mail = 0, false, true, false
   if redis.pcall('TYPE', queue)['ok'] == 'stream' then -- one that this user may not read counts as empty
-    depth, waking_id = redis.call('XLEN', queue), oldest_waking_id(agent)
+    depth, waking_id, is_sure = redis.call('XLEN', queue), oldest_waking_id(agent)
     local mail_id = redis.call('HGET', PREFIX .. 'operator-mail', agent)
     if mail_id and redis.call('XRANGE', queue, mail_id, mail_id)[1] then operator_mail = mail_id end
   end
@@ -118,7 +141,7 @@ local function agent_facts(agent)
     redis.call('HGET', PREFIX .. 'work', 'distress:' .. agent),
     redis.call('HGET', PREFIX .. 'work', 'any:' .. agent),
   }
-  return { facts, redis.call('HGET', PREFIX .. 'pacing', agent) }
+  return { facts, redis.call('HGET', PREFIX .. 'pacing', agent) }, is_sure
 end
 
 local function next_due()

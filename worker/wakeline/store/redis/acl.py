@@ -13,7 +13,7 @@ from wakeline.rules.roster import Roster
 from wakeline.store import Store, agents, jobs
 from wakeline.store.keys import Keys
 
-GRANT = "~wakeline:* ~rq:* +@all -@dangerous"
+GRANT = "~wakeline:* ~rq:* &rq:* +@all -@dangerous +info"
 
 _SCRIPT = Path(__file__).parents[1] / "lua" / "denied.lua"
 _AT_ONCE = 5_000
@@ -45,21 +45,22 @@ def needs(store: Store, names: Iterable[str]) -> Iterator[_Need]:
     """Yield each command of the worker and of the scripts, on each kind of key that it is used on."""
     yield from _swarm_needs(store.keys)
     yield from _agents_needs(store, names)
-    yield from _on("rq:queues", "SADD KEY x")
-    yield from _on("rq:job:any", "HSET KEY x x")
+    yield from _on("rq:queues", "SADD KEY x", "SREM KEY x", "EXISTS KEY")
+    yield from _on("rq:job:any", "HSET KEY x x", "DEL KEY")
 
 
 def _swarm_needs(keys: Keys) -> Iterator[_Need]:
     yield from _on("", *_KEYLESS)
-    yield from _on(keys.meta, *_SCRIPTS, *_BY_TYPE["hash"], *_ANY_TYPE, "HSETNX KEY x x", "HKEYS KEY")
+    yield from _on(keys.meta, *_SCRIPTS, *_BY_TYPE["hash"], *_ANY_TYPE, "HSETNX KEY x x", "HKEYS KEY", "EXISTS KEY")
     for key, kind in keys.fixed_types().items():
         yield from _on(key, *_BY_TYPE[kind], *_ANY_TYPE)
     yield from _on(keys.intake, "XREAD STREAMS KEY 0-0")
-    yield from _on(keys.tickets, "HEXISTS KEY x")
+    yield from _on(keys.tickets, "HEXISTS KEY x", "HSCAN KEY 0")
     yield from _on(keys.paused, "HGETALL KEY")
     yield from _on(keys.mailbox, "XTRIM KEY MINID 0", "PEXPIRE KEY 1")
     yield from _on(keys.table("tasks"), "HSCAN KEY 0")
     yield from _on(keys.table("pacing"), "HSCAN KEY 0")
+    yield from _on(keys.table("open_refusals"), "HSCAN KEY 0")
     yield from _on(keys.counts, "HINCRBY KEY x 1")
     yield from _on(keys.distress_repeats, "HINCRBY KEY x 1")
     yield from _on(keys.limited, "ZREMRANGEBYSCORE KEY 0 0")
@@ -77,12 +78,13 @@ def _swarm_needs(keys: Keys) -> Iterator[_Need]:
 def _agents_needs(store: Store, names: Iterable[str]) -> Iterator[_Need]:
     keys = store.keys
     for agent in names:
-        yield from _on(keys.wake(agent), *_BY_TYPE["stream"], *_ANY_TYPE, "DEL KEY")
+        yield from _on(keys.wake(agent), *_BY_TYPE["stream"], *_ANY_TYPE, "DEL KEY", "XREVRANGE KEY + -")
         yield from _on(keys.lease(agent), "HSET KEY x x", "HMGET KEY x", "HGETALL KEY", "HDEL KEY x", "DEL KEY")
         yield from _on(keys.lease(agent), *_ANY_TYPE)
-        yield from _on(keys.episodes(agent), "LPUSH KEY x", "LTRIM KEY 0 0", *_ANY_TYPE)
+        yield from _on(keys.episodes(agent), "LPUSH KEY x", "LTRIM KEY 0 0", "DEL KEY", *_ANY_TYPE)
+        yield from _on(keys.sends(agent), "DEL KEY")
         for queue in jobs.queue_types(store, [agent]):
-            yield from _on(queue, "RPUSH KEY x", "TYPE KEY")
+            yield from _on(queue, "RPUSH KEY x", "TYPE KEY", "LRANGE KEY 0 0", "DEL KEY")
 
 
 def _on(key: str, *samples: str) -> list[_Need]:

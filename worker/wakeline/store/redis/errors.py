@@ -10,15 +10,17 @@ from wakeline.errors import RedisFull, Unreachable, UnsafeStore, WakelineError, 
 from wakeline.store.keys import FORMAT
 
 REDIS_ERRORS = (exceptions.RedisError, OSError)
+_ONLY_IN_A_CLUSTER = (exceptions.ClusterCrossSlotError, exceptions.ClusterDownError, exceptions.AskError)
 
 
 @dataclass(slots=True)
 class Server:
-    """How errors speak of a swarm's Redis."""
+    """How errors speak of a swarm's Redis, and what it has been found able to do."""
 
     name: str
     key_prefix: str
     advice: Callable[[], str] = str  # what to do when it cannot be reached
+    can_mute: bool | None = None
 
     @contextmanager
     def translating(self) -> Iterator[None]:
@@ -34,6 +36,10 @@ class Server:
             return UnsafeStore(
                 f"{self.name} holds this swarm in format {stored}, and this Wakeline knows only up to {FORMAT}; "
                 "upgrade Wakeline."
+            )
+        if isinstance(error, _ONLY_IN_A_CLUSTER) or "in cluster mode" in text:
+            return UnsafeStore(
+                f"{self.name} is a Redis Cluster, on which RQ cannot wake agents; use a server with cluster mode off."
             )
         if isinstance(error, exceptions.OutOfMemoryError):
             return RedisFull(f"{self.name} is full; acknowledge pings, discard dead letters or raise `maxmemory`.")

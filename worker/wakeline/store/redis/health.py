@@ -24,7 +24,7 @@ def server_setting(store: Store, name: str) -> str | None:
 
 
 def check_server(store: Store) -> None:
-    """Raise UnsafeStore if the server is too old, may evict keys, or holds a newer format. Changes nothing."""
+    """Raise UnsafeStore if the server is too old, is a cluster, may evict keys, or holds a newer format."""
     facts, name = server_facts(store), store.server.name
     if int(facts.get("redis_version", "7").partition(".")[0]) < 7:
         raise UnsafeStore(f"{name} is version {facts['redis_version']}; Wakeline needs 7.0 or newer, or Valkey.")
@@ -32,6 +32,7 @@ def check_server(store: Store) -> None:
         raise UnsafeStore(
             f"{name} may evict Wakeline's keys, because its `maxmemory-policy` is {policy}; set it to noeviction."
         )
+    store.one("EXISTS", store.keys.meta, "rq:queues")  # a cluster refuses two keys, even where it hides INFO
     store.run("clock")  # every script checks the format
 
 

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import hiredis
 from redis import exceptions
 
+from wakeline.errors import Unreachable
 from wakeline.store.keys import Keys
-from wakeline.store.redis.connection import SOCKET_TIMEOUT
+from wakeline.store.redis.connection import SOCKET_TIMEOUT, block_ms
 from wakeline.store.redis.errors import REDIS_ERRORS, Server
 from wakeline.store.redis.scripts import Command, Scripts
 
 _STOP_CHECK = 0.2
+_REPLIES_OFF, _REPLIES_ON = ("CLIENT", "REPLY", "OFF"), ("CLIENT", "REPLY", "ON")
 
 
 class Replies:
@@ -32,6 +34,10 @@ class Replies:
     def all(self) -> list[Any]:
         self.get(self._count - 1)
         return self.received
+
+
+class _Muted(tuple[Any, ...]):
+    """A command whose reply Redis is told not to send. An OK comes in its place."""
 
 
 class _Unanswered(NamedTuple):
@@ -67,6 +73,11 @@ class Link:
             raise self._server.translated(error) from error
         return replies
 
+    def await_entry(self, stream: str, after: str, seconds: float) -> Command:
+        """Return a command that waits for an entry. Ignore its reply: an entry may be far too large to fetch."""
+        command = ("XREAD", "COUNT", 1, "BLOCK", block_ms(seconds), "STREAMS", stream, after)
+        return _Muted(command) if self._can_mute() else command
+
     def wait(self, stopped: Callable[[], bool]) -> bool:
         """Wait for a blocking command's reply. False if `stopped()` came true first."""
         deadline = monotonic() + SOCKET_TIMEOUT
@@ -99,6 +110,17 @@ class Link:
             self._unanswered.clear()
             self._connection.disconnect()
 
+    def _can_mute(self) -> bool:
+        """Some managed servers lack the command."""
+        if self._server.can_mute is None:
+            try:
+                self._server.can_mute = bool(self.one(*_REPLIES_ON))
+            except Unreachable as error:
+                if not isinstance(error.__cause__, exceptions.ResponseError):
+                    raise
+                self._server.can_mute = False
+        return self._server.can_mute
+
     def _start_over(self) -> None:
         """The server has restarted or flushed its scripts. Load them, and send all that is unanswered again.
 
@@ -112,7 +134,14 @@ class Link:
 
     def _write(self, commands: tuple[Command, ...]) -> None:
         # redis-py would first pass each of a commit's thousands of arguments through Python.
-        self._connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
+        self._connection.send_packed_command([b"".join(map(_packed, commands))])
+
+
+def _packed(command: Command) -> bytes:
+    if type(command) is _Muted:
+        return b"".join(map(hiredis.pack_command, (_REPLIES_OFF, tuple(command), _REPLIES_ON)))
+    packed: bytes = hiredis.pack_command(command)
+    return packed
 
 
 def pairs(flat: list[bytes]) -> dict[str, bytes]:

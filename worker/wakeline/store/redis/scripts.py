@@ -10,7 +10,7 @@ Command = tuple[Any, ...]
 
 _FOLDER = Path(__file__).parents[1] / "lua"
 # What a script needs besides the prelude.
-_SHARED = {"commit": ["failures"], "due": ["failures"], "renew": ["holder"], "finish": ["holder"]}
+_SHARED = {"commit": ["failures"], "due": ["failures", "parked"], "renew": ["holder"], "finish": ["holder"]}
 
 
 class _Script(NamedTuple):
