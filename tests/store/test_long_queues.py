@@ -1,12 +1,11 @@
 """No script walks far, however long a queue is, and nothing that is too large is fetched by accident."""
 
-import json
 import threading
 from time import monotonic
 
 from tests.episodes import episode, standing, urgent
 from tests.processes import until
-from tests.talk import add, kinds, mail, pings, reasons, send
+from tests.talk import add, kinds, mail, reasons, send
 from wakeline.engine.worker import Worker
 from wakeline.rules.policy import Policy
 from wakeline.store import Store, intake
@@ -54,7 +53,8 @@ def test_a_queue_that_is_made_anew_is_walked_from_its_start(swarm):
 def test_a_waking_entry_of_an_unknown_kind_is_delivered_as_mail_and_wakes_only_once(swarm):
     send(swarm, urgent())
     redis, queue = swarm.store.redis, swarm.store.keys.wake("@builder")
-    redis.xadd(queue, {"ping": json.dumps(pings(swarm, "@builder")[0] | {"kind": "from-the-future"})})
+    ((_, fields),) = redis.xrange(queue)
+    redis.xadd(queue, {"ping": fields[b"ping"].replace(b'"message"', b'"from-the-future"')})
     assert sum("from-the-future" in ping.body for ping in swarm.client("@builder").inbox().pings) == 1
     assert (episode(swarm), episode(swarm), kinds(swarm, "@builder")) == (1, None, [])
 

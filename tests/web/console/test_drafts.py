@@ -132,3 +132,42 @@ def test_a_draft_never_passes_to_a_task_that_it_was_not_ticked_for(desk, page):
     page.reload()
     expect(page.get_by_label("Answer @qa")).to_have_value("")
     expect(card(page, "Not sent")).to_contain_text("Use eu-west.")
+
+
+def test_enter_on_a_tick_box_chooses_no_option(desk, page):
+    desk.send(*(block(task_id, blocker={"options": ["Drop it", "Keep it"]}) for task_id in "78"))
+    page.get_by_label("Answer them together").fill("Do not drop it.")
+    held = hold_back(page, "/answer")
+    page.get_by_role("checkbox").first.press("Enter")
+    refreshed(page)
+    assert held == []
+
+
+def test_a_note_of_success_goes_when_new_text_is_typed(desk, page):
+    desk.send(assign())
+    page.goto("/task?id=7")
+    page.get_by_text("Write to @builder").click()
+    page.get_by_label("Your message").fill("One.")
+    press(page, "Send")
+    expect(page.get_by_text("Sent to @builder.")).to_be_visible()
+    page.get_by_label("Your message").fill("Two.")
+    assert page.get_by_text("Sent to @builder.").count() == 0
+
+
+def test_dismiss_keeps_mail_whose_reply_is_half_typed(desk, page):
+    desk.send(mail(to="@operator"))
+    page.get_by_label("Reply to @lead").fill("I was going to say")
+    press(page, "Dismiss")
+    expect(page.get_by_role("alert")).to_contain_text("the box has text")
+    assert desk.operator.mail.list().total == 1
+
+
+def test_a_retry_under_the_pointer_is_refused_once_someone_else_has_retried(desk, page):
+    desk.send(assign(), move("@builder", "failed", task={"blocker": {"summary": "No cluster."}}))
+    page.goto("/task?id=7")
+    page.get_by_role("button", name="Retry", exact=True).hover()
+    desk.operator.retry("7")
+    expect(page.get_by_text("It was retried as task")).to_be_visible()
+    press(page, "Retry")
+    expect(page.get_by_role("alert")).to_contain_text("has just been retried")
+    assert desk.operator.tasks.list().total == 1

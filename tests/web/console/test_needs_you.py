@@ -110,7 +110,7 @@ def test_mail_is_read_whole_and_replied_to(desk, page):
 
 def test_refused_distress_is_readable_shows_once_and_goes_when_it_is_answered(desk, page):
     desk.send(*[b'{"from": "@qa", "task": {"id": "8", "state": "stuck"}, "body": "No \\"quota\\" left."}'] * 2)
-    refused = card(page, "Refused distress from @qa")
+    refused = card(page, "@qa seems stuck")
     expect(refused).to_contain_text("sent 2 times")
     expect(refused.locator(".question")).to_contain_text('No "quota" left.')
     assert "{" not in refused.locator(".question").text_content()

@@ -139,7 +139,9 @@ def replay(action: Sent, chosen: Annotated[Selection, Form()]) -> Response:
         "queued": "queued for a worker",
     }
     summary = ", ".join(f"{count:,} {words.get(outcome, outcome)}" for outcome, count in outcomes.most_common())
-    return action.reply(Outcome(f"Of {counted(len(keys), 'letter')}: {summary}.", "queued" in outcomes), chosen.then)
+    left = " Those that were refused are still listed, with the cause." if "dead-lettered" in outcomes else ""
+    text = f"Of {counted(len(keys), 'letter')}: {summary}.{left}"
+    return action.reply(Outcome(text, "queued" in outcomes), chosen.then)
 
 
 @router.post("/discard")

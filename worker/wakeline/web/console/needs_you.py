@@ -83,16 +83,18 @@ def answer(
         raise NotFound(missed)
     is_queued = any(outcome.is_queued for outcome in outcomes)
     verb = "Queued the answer to" if is_queued else "Answered"
-    return action.reply(Outcome(f"{verb} {len(outcomes)} of {len(asker)} tasks. {missed}".strip(), is_queued))
+    choice = f" with option {option}" if option else ""
+    return action.reply(Outcome(f"{verb} {len(outcomes)} of {len(asker)} tasks{choice}. {missed}".strip(), is_queued))
 
 
 @router.post("/done")
 def mark_done(action: Sent, asker: Annotated[Json[tuple[str, str]], Form()], text: Text = "") -> Response:
     task_id, block_id = asker
+    _check_nothing_typed(text, "Answer")
 
     def act(message_id: str) -> Outcome:
         action.operator.questions.check_open(task_id, block_id)
-        result = action.operator.done(task_id, text, task={"expectedBlock": block_id}, messageId=message_id)
+        result = action.operator.done(task_id, task={"expectedBlock": block_id}, messageId=message_id)
         return Outcome.of(result, f"Marked task {cite(task_id)} done.")
 
     return action.reply(action.once(act, _question(task_id, block_id)))
@@ -123,7 +125,8 @@ def settle(action: Sent, approval: Field, verdict: Field, reason: Text = "") -> 
 
 
 @router.post("/dismiss-setback")
-def dismiss_setback(action: Sent, task: Field) -> Response:
+def dismiss_setback(action: Sent, task: Field, text: Text = "") -> Response:
+    _check_nothing_typed(text, "Retry")
     action.operator.setbacks.dismiss(task)
     return action.reply(Outcome(f"Task {cite(task)} is unchanged, and off this list."))
 
@@ -137,12 +140,21 @@ def reply(action: Sent, mail: Field, text: Text = "", then: Field = "") -> Respo
 
 
 @router.post("/dismiss-mail")
-def dismiss_mail(action: Sent, mail: Field, older_too: Annotated[bool, Form()] = False, then: Field = "") -> Response:
+def dismiss_mail(
+    action: Sent, mail: Field, older_too: Annotated[bool, Form()] = False, text: Text = "", then: Field = ""
+) -> Response:
+    _check_nothing_typed(text, "Reply")
     dismissed = action.operator.mail.dismiss(mail, older_too=older_too)
-    text = "It had already been replied to or dismissed."
+    done = "It had already been replied to or dismissed."
     if dismissed:
-        text = f"Dismissed {dismissed:,}." if older_too else "Dismissed."
-    return action.reply(Outcome(text), then)
+        done = f"Dismissed {dismissed:,}." if older_too else "Dismissed."
+    return action.reply(Outcome(done), then)
+
+
+def _check_nothing_typed(text: str, button: str) -> None:
+    """For a button that shares its form with a box, and has no use for the text."""
+    if text.strip():
+        raise UsageError(f"Nothing was done, since the box has text. Send it with {button}, or empty the box first.")
 
 
 def _answer_one(action: Action, task_id: str, block_id: str, text: str, option: int | None) -> Outcome:

@@ -54,6 +54,7 @@ def render_with(request: Request, name: str, status: int, pulse: Pulse | None, *
         nonce=nonce,
         is_refresh=is_refresh,
         swarm=swarm_of(request).name,
+        operator_name=pulse and swarm_of(request).operator,  # with no pulse, Redis may be away
         csrf=csrf_token(request) if hasattr(request.state, "token") else "",
         here=here(request),
         link=partial(link, request),

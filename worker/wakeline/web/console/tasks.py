@@ -97,9 +97,7 @@ def hand_over(action: Sent, task: Field, seen: Field, to: Field = "", text: Text
             raise UsageError(f"Task {cite(task)} is already {assignee}'s.")
         if present != seen:
             raise Settled(f"Task {cite(task)} has just been handed over to {present}, so this was not sent.")
-        return Outcome.of(
-            operator.assign(task, assignee, text, messageId=message_id), f"Handed task {cite(task)} over to {assignee}."
-        )
+        return Outcome.of(operator.assign(task, assignee, text, messageId=message_id), "Done.")  # its warning says what
 
     return action.reply(action.once(act, f"hand over {task}"))
 

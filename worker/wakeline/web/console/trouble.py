@@ -29,4 +29,7 @@ def show(request: Request, status: int, detail: str) -> Response:
         with suppress(WakelineError):
             pulse = operator_of(request).stats.pulse()
     title = _TITLES.get(status, "That did not work")
-    return render_with(request, "trouble", status, pulse, title=title, detail=detail, is_live=request.method == "GET")
+    is_action, is_passing = request.method != "GET", status == 429 or status >= 500
+    is_live = not is_action and (is_passing or status == 404)  # what is not there may only be queued
+    flags = {"is_action": is_action, "is_passing": is_passing, "is_live": is_live}
+    return render_with(request, "trouble", status, pulse, title=title, detail=detail, **flags)

@@ -48,8 +48,16 @@ function forgetDraft(form) {
   sessionStorage.removeItem(keyOf(form));
 }
 
+function keepOnlyTheUnsent(form, sent) {
+  for (const box of form.querySelectorAll("textarea:not(.code)")) {
+    if (box.value.startsWith(sent.get(box.name))) box.value = box.value.slice(sent.get(box.name).length).trimStart();
+  }
+  if (form.dataset.draft) saveDraft(form);
+}
+
 // A draft whose form is no longer on its page is shown, to be copied or thrown away.
 function showUnsentDrafts() {
+  if (document.getElementById("trouble")?.dataset.passing) return; // the forms will be back
   const unsent = new Set(keysWithNoForm().filter((key) => storedDraft(key).page === thisPage));
   for (const card of document.querySelectorAll("[data-unsent]")) {
     if (!unsent.delete(card.dataset.unsent)) card.remove();

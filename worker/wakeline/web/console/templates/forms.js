@@ -25,10 +25,14 @@ async function send(form, button) {
   const sent = new FormData(form, button);
   const { isDone, goTo, note } = await post(button?.getAttribute("formaction") ?? form.action, sent);
   if (isDone) {
-    // What was typed while it was on its way has not been sent.
-    if (boxesOf(form).every((box) => box.value === sent.get(box.name))) forgetDraft(form);
     form.closest(".confirm")?.removeAttribute("open");
     form.elements.once.value = crypto.getRandomValues(new Uint32Array(2)).join("");
+    if (boxesOf(form).every((box) => box.value === sent.get(box.name))) {
+      forgetDraft(form);
+    } else {
+      keepOnlyTheUnsent(form, sent);
+      note.append(" What you typed meanwhile is not sent.");
+    }
   }
   if (goTo) return location.assign(goTo);
 
@@ -53,9 +57,20 @@ addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button, summary")) event.preventDefault();
 }, { capture: true });
 
-addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
-  if (key !== "Enter" || !(ctrlKey || metaKey) || !target.matches("textarea")) return;
-  target.form.requestSubmit(target.form.querySelector("button:not([name])"));
+addEventListener("keydown", (event) => {
+  const { key, ctrlKey, metaKey, target } = event;
+  if (key !== "Enter") return;
+  // The browser would press the form's first button, which may be an option.
+  if (target.matches("[type=checkbox]")) event.preventDefault();
+  if ((ctrlKey || metaKey) && target.matches("textarea")) {
+    target.form.requestSubmit(target.form.querySelector("button:not([name])"));
+  }
+});
+
+// A note of success is about earlier text, and an editor's preview takes the place of any note.
+addEventListener("input", ({ target }) => {
+  const note = target.closest("main > *")?.querySelector(":scope > .note[data-own]");
+  if (note && (note.matches(".good") || target.matches(".code"))) steadily(() => note.remove());
 });
 
 // An editor says what sending it would do, shortly after each change.
