@@ -5,7 +5,7 @@ import platform
 import sys
 import tempfile
 
-from tests.benchmarks import day, growth, interfaces, latency, phone, sizing, throughput, wording
+from tests.benchmarks import day, growth, interfaces, latency, phone, sizing, throughput, wording, year
 from tests.processes import Server
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "idle": interfaces.idle,
     "memory": throughput.memory,
     "sizing": sizing.sizing,
+    "year": year.year,
     "day": day.day,
     "wording": wording.stopped,
 }

@@ -21,6 +21,7 @@ from wakeline.store.cards import Card
 from wakeline.timestamps import Timestamp, ms
 
 _KEPT = ms(7 * 86_400)
+_KEPT_UNSHOWN = ms(30 * 86_400)  # nobody may ever pair
 _UPDATES_AT_ONCE = 5  # then anything new goes first
 _UNSHOWABLE = "Its text was refused here. Read it in the console or the shell."
 
@@ -160,7 +161,8 @@ class Sender:
     def _forget_old(self, now: Timestamp) -> None:
         def is_old(card: Card) -> bool:
             was_told = bool(card.messages or card.grouped_for or card.ending or card.about == "group")
-            return was_told and not card.needs_an_answer and now - max(card.at, card.ended_at) > _KEPT
+            kept = _KEPT if was_told else _KEPT_UNSHOWN
+            return not card.needs_an_answer and now - max(card.at, card.ended_at) > kept
 
         if old := list(filter(is_old, self._cards.values())):
             cards.save(self._store, self._connection, [], forgotten=old)
