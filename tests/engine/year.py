@@ -66,7 +66,7 @@ class BusySwarm:
         self._senders = [self._connect("ntfy", {"topic": "A topic"}), self._connect("telegram", {})]  # nobody pairs
 
     def live_a_day(self):
-        ends = self.swarm.now + timedelta(days=1)
+        ends = self.swarm.now + timedelta(days=1, minutes=10)  # or each retention would end on the very edge of a day
         for _ in range(self._agents_a_day):
             self._live_and_go(f"n{next(self._numbers)}")
         tokens.create(self.swarm.store, "@operator", "A sign-in", 30 * DAY_MS)
