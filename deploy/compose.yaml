@@ -28,7 +28,10 @@ services:
     <<: *hardened
     image: redis:8
     user: redis
-    command: [sh, -c, 'exec redis-server /etc/redis.conf --bind 0.0.0.0 --requirepass "$$REDISCLI_AUTH"']
+    command: [sh, -c, 'exec redis-server /etc/redis.conf --dir /data --bind 0.0.0.0 --requirepass "$$REDISCLI_AUTH"']
+    # Redis enters the file's `dir` before it reads --dir, so that must exist. The data stays in /data, which the image
+    # gives to this user.
+    tmpfs: [/var/lib/wakeline-redis]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?set REDIS_PASSWORD in deploy/.env}
     volumes:
