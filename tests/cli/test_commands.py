@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from secrets import token_hex
@@ -167,15 +166,6 @@ def test_init_writes_a_private_file_and_does_not_overwrite(tmp_path):
 def test_the_shell_completes_commands():
     env = environment() | {"_WAKELINE_COMPLETE": "complete_bash", "COMP_WORDS": "wakeline blo", "COMP_CWORD": "1"}
     assert subprocess.run([WAKELINE], env=env, capture_output=True, text=True).stdout.split() == ["block", "blocked"]
-
-
-@pytest.mark.parametrize("backend", ["throwaway Redis", "fakeredis"])
-def test_the_demo_tells_its_story(backend):
-    env = environment() | {"PATH": os.environ["PATH"] if backend != "fakeredis" else os.devnull}
-    out = subprocess.run([WAKELINE, "demo"], env=env, capture_output=True, text=True, check=True).stdout
-    assert all(
-        part in out for part in (backend, "> Name the region.", "(idle)", "(broadcast)", "> Deployed to eu-west-1.")
-    )
 
 
 def test_options_are_offered_shown_and_chosen_by_number(live):

@@ -1,4 +1,4 @@
-"""The swarm behind `wakeline demo`: the real worker and a real trigger, on throwaway data."""
+"""The swarm behind `wakeline demo`: the real worker and the real `acp` trigger, on throwaway data."""
 
 import logging
 import sys
@@ -19,12 +19,11 @@ from wakeline.wakes.host import Host
 
 @contextmanager
 def throwaway_swarm(*, real_redis: bool) -> Iterator[Swarm]:
-    """Run a swarm of @lead, @qa and a scripted @builder, on a private Redis or on fakeredis."""
+    """Run a swarm of two scripted agents, @builder and @reviewer, on a private Redis or on fakeredis."""
     logs.configure(logging.ERROR)
-    builder = AgentSettings(command=[sys.executable, "-I", str(Path(__file__).with_name("demo_agent.py"))])
-    agents = {"builder": builder, "lead": AgentSettings(), "qa": AgentSettings()}
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wakeline-")))
+        agents = {name: _scripted_agent(home / name) for name in ("builder", "reviewer")}
         settings = Settings(home=home, agents=agents, timing=Timing(settle=0))
         if real_redis:
             stack.enter_context(PrivateServer(home))
@@ -40,3 +39,8 @@ def throwaway_swarm(*, real_redis: bool) -> Iterator[Swarm]:
             stack.callback(thread.join, 0.3)  # a blocking read on fakeredis cannot be interrupted
         stack.callback(stop.set)  # added last, so that it runs before the joins
         yield swarm
+
+
+def _scripted_agent(folder: Path) -> AgentSettings:
+    folder.mkdir()
+    return AgentSettings(acp=[sys.executable, "-P", "-m", "wakeline.runtime.demo_agent"], cwd=folder)
