@@ -11,6 +11,7 @@ from typing import get_args
 
 import pytest
 
+from tests.channels.ntfy_server import Ntfy
 from tests.processes import WAKELINE, environment, free_port, needs, running, until
 from tests.talk import wakeline
 from wakeline.rules.policy import Timing
@@ -40,7 +41,7 @@ class Newcomer:
 
     @contextmanager
     def up(self):
-        with running(WAKELINE, "up", env=self.env, stdout=subprocess.PIPE) as process:
+        with running(WAKELINE, "up", env=self.env, cwd=self.folder, stdout=subprocess.PIPE) as process:
             assert b"is up" in process.stdout.readline()
             yield self
 
@@ -67,11 +68,46 @@ def user(stopped):
         yield stopped
 
 
-@needs("redis-cli")
-def test_the_quick_start_reaches_the_operator_and_the_builder_and_nobody_else(user):
-    output = user.shell(examples("README.md", "sh", "Quick start")[1])
-    assert re.search(r"Blocked: .*Name the region.*woke @builder.*Answered: .*eu-west-1.*broadcast", output, re.DOTALL)
-    assert user.json("status")["deepestQueues"] == {"@builder": 2}
+def test_the_readme_takes_a_question_to_the_operator_and_the_answer_back(user):
+    output = user.shell(examples("README.md", "sh", "Quick start")[1].partition("\n")[2])  # PATH is set already
+    assert re.search(r"Which region.*2\. us-east-1.*woke @builder.*Answered: .*eu-west-1", output, re.DOTALL)
+
+
+@needs("ntfy")
+def test_the_tutorial_leads_from_an_empty_folder_through_a_tap_to_a_reviewed_result(stopped):
+    def step(heading, language="sh"):
+        return examples("docs/tutorial.md", language, heading)
+
+    user = stopped
+    user.env["HOME"] = str(user.folder)
+    del user.env["WAKELINE_CONFIG"]
+    user.folder = Path(user.shell(step("2. Describe the agents")[0] + "pwd").strip())
+    _with_a_key, scripted = step("2. Describe the agents", "toml")
+    (user.folder / "wakeline.toml").write_text(scripted)
+
+    with Ntfy(user.home.parent / "ntfy") as ntfy, user.up():
+        connect, check = step("4. Connect your phone")
+        assert connect == "wakeline connect ntfy\n"  # or the next line might leave it aimed at the public server
+        topic = re.search(r"wakeline-\w+", user.shell(f"{connect.strip()} --server {ntfy.url}"))[0]
+
+        def on_the_phone(words):
+            return until(lambda: [each for each in ntfy.messages(topic) if words in json.dumps(each)])[-1]
+
+        on_the_phone("Wakeline is connected")
+        user.shell(check)
+        assert user.shell(*step("5. Assign a task")).endswith("woke @builder\n")
+
+        question = on_the_phone("Which language")
+        assert "2. French" in user.shell(*step("6. Answer from your phone"))
+        ntfy.tap(question, "French")
+
+        assert [action["label"] for action in on_the_phone("Deny")["actions"]] == ["Deny"]
+        look, allow = step("7. Approve a command")
+        approval_id = re.search(r"ap-\w+", user.shell(look))[0]
+        user.shell(re.sub(r"ap-\w+", approval_id, allow))
+
+        on_the_phone("@reviewer says")
+        assert re.search(r"completed.*French.*Bonjour le monde", user.shell(*step("8. Read the result")), re.DOTALL)
 
 
 @needs("redis-cli")
