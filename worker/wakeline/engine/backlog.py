@@ -3,8 +3,8 @@
 That is about a third faster, and changes no outcome. Everything goes down one connection, which Redis serves in order,
 and each commit expects the version that the last one set. So if one fails, all that was built on it fails too.
 
-    Python   decide 1, parse 2 | load 2 | decide 2, parse 3 | load 3 | decide 3, parse 4
-    Redis               read 3 | load 2 | commit 1,  read 4 | load 3 | commit 2,  read 5
+    Python   decide 1, parse 2 | prepare commit 1 | decide 2, parse 3 | prepare commit 2 | decide 3, parse 4
+    Redis                      | load 2, read 3   | commit 1          | load 3, read 4   | commit 2
 """
 
 from time import monotonic
@@ -31,26 +31,28 @@ def catch_up(loop: Loop) -> None:
     version = batch.version
     prefetch = _prefetch(loop, batch)
     entries = parse_all(batch.entries, loop.policy.roster)
-    snapshot = loop.load(entries, batch.horizon)
+    snapshot = loop.load(loop.request(entries, batch.horizon))
     unconfirmed: Commit | None = None
 
     while True:
         decision = loop.decide(entries, snapshot)
-        commit = commits.prepare(link, decision, expected_version=version)
         # A fold may stop early. The entries that it left must come before any later ones.
         if prefetch is None or len(decision.effects.consumed) < len(entries):
             break
         batch = intake.as_batch(prefetch.get())
-        prefetch = _prefetch(loop, batch) if monotonic() < deadline else None
         entries = parse_all(batch.entries, loop.policy.roster)
         # Loading goes ahead of this commit, or it would wait for it. `_bring_forward` makes up for that.
-        snapshot = loop.load(entries, batch.horizon, wakes=False)
-        _bring_forward(snapshot, decision)
+        request = loop.request(entries, batch.horizon, wakes=False)
+        prefetch = _prefetch(loop, batch) if monotonic() < deadline else None
+        commit = commits.prepare(link, decision, expected_version=version)
         commit.send(link)
         if unconfirmed:
             loop.confirm(unconfirmed)
         unconfirmed, version = commit, commit.new_version
+        snapshot = loop.load(request)
+        _bring_forward(snapshot, decision)
 
+    commit = commits.prepare(link, decision, expected_version=version)
     commit.send(link)
     if unconfirmed:
         loop.confirm(unconfirmed)

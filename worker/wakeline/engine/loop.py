@@ -77,7 +77,7 @@ class Loop:
         if batch is None:
             return False
         entries = parse_all(batch.entries, self.policy.roster)
-        snapshot = self.load(entries, batch.horizon)
+        snapshot = self.load(self.request(entries, batch.horizon))
         if not (entries or snapshot.has_work_due):
             self._due_in = snapshot.due_in
             return self._due_in is not None and self._due_in <= 0
@@ -89,10 +89,13 @@ class Loop:
         self.is_behind = not batch.exhausted
         return True
 
-    def load(self, entries: list[Parsed], horizon: Timestamp, *, wakes: bool = True) -> Snapshot:
+    def request(self, entries: list[Parsed], horizon: Timestamp, *, wakes: bool = True) -> snapshots.Request:
         """`horizon` is the time up to which all messages are in hand. A later timer must wait for those before it."""
         needs = foresee(entries, self.policy.roster.operator)
-        snapshot, renamed_keys, operator = snapshots.load(self.link, needs, horizon, self.policy.timing, wakes=wakes)
+        return snapshots.Request(self.link, needs, horizon, self.policy.timing, wakes=wakes)
+
+    def load(self, request: snapshots.Request) -> Snapshot:
+        snapshot, renamed_keys, operator = request.result()
         log.keys_renamed(renamed_keys)
         if operator not in (None, self.policy.roster.operator):
             raise Superseded(str(operator), self.policy.roster.operator)

@@ -11,6 +11,7 @@ from wakeline.rules.inputs import Needs, Snapshot, TableName, Timer
 from wakeline.rules.needs import along_the_waits
 from wakeline.rules.policy import Timing
 from wakeline.store import agents, dead_letters, failures, jobs, queues, tasks
+from wakeline.store.keys import Keys
 from wakeline.store.redis.link import Link
 from wakeline.store.redis.scripts import Command
 from wakeline.timestamps import Timestamp, id_parts, ms
@@ -34,15 +35,27 @@ class _Read(NamedTuple):
     values: Callable[[list[Any]], list[Any]]  # from the commands' replies, one value for each id
 
 
-def load(link: Link, needs: Needs, horizon: Timestamp, timing: Timing, *, wakes: bool = True) -> Loaded:
-    """Read `needs`, the timers that are due by `horizon` and the agents that are due now, in one round trip."""
-    most_agents, rq_prefix = _MOST_AGENTS if wakes else 0, jobs.queue_key(link.keys, "")
-    due = link.scripts.command("due", horizon, _MOST_TIMERS, most_agents, ms(timing.keep_tasks), rq_prefix)
-    snapshot = Snapshot(now=0, horizon=horizon)
-    (reply,) = _read(link, snapshot, needs, due)
+class Request:
+    """A load that has been sent. The caller may do other work, and send other commands, before it takes the result."""
+
+    def __init__(self, link: Link, needs: Needs, horizon: Timestamp, timing: Timing, *, wakes: bool = True) -> None:
+        """Ask for `needs`, the timers that are due by `horizon` and the agents that are due now, in one round trip."""
+        most_agents, rq_prefix = _MOST_AGENTS if wakes else 0, jobs.queue_key(link.keys, "")
+        due = link.scripts.command("due", horizon, _MOST_TIMERS, most_agents, ms(timing.keep_tasks), rq_prefix)
+        self._keys = link.keys
+        self._snapshot = Snapshot(now=0, horizon=horizon)
+        self._finish = _start_reading(link, self._snapshot, needs, due)
+
+    def result(self) -> Loaded:
+        (due,) = self._finish()
+        return _with_what_is_due(self._keys, self._snapshot, due)
+
+
+def _with_what_is_due(keys: Keys, snapshot: Snapshot, reply: list[Any]) -> Loaded:
+    """Read the reply of due.lua."""
     snapshot.now, last_id, snapshot.next_due, timers, due_agents, held, renamed, failed, operator, unused = reply
     snapshot.unused = _texts(unused)
-    snapshot.failed_writes = failures.as_failures(link.keys, failed)
+    snapshot.failed_writes = failures.as_failures(keys, failed)
     snapshot.maybe_held = {name.decode() for name in held}
     snapshot.last_id = id_parts((last_id or b"0-0").decode())
     for name, at, task in timers:
@@ -76,25 +89,30 @@ def load_missing(link: Link, snapshot: Snapshot, needs: Needs) -> None:
             "tasks": {task_id for task_id in frontier if task_id not in tasks_loaded},
             "dependants": {task_id for task_id in frontier if task_id not in dependants_loaded},
         }
-        _read(link, snapshot, needs | unread)
+        _start_reading(link, snapshot, needs | unread)()
         needs, frontier = {}, along_the_waits(snapshot, frontier) - seen
         seen |= frontier
         if not frontier or len(tasks_loaded) > most_tasks:
             return
 
 
-def _read(link: Link, snapshot: Snapshot, needs: Needs, *first: Command) -> list[Any]:
-    """Fill the snapshot's tables. Returns the replies to `first`, which go in the same round trip."""
+def _start_reading(link: Link, snapshot: Snapshot, needs: Needs, *first: Command) -> Callable[[], list[Any]]:
+    """Send the reads. The function that is returned fills the snapshot's tables, and gives the replies to `first`."""
     wanted = {table: list(ids) for table, ids in needs.items() if ids}
     reads = {table: _plan(link, table, ids) for table, ids in wanted.items()}
     commands = [*first, *(command for read in reads.values() for command in read.commands)]
-    replies = link.call(*commands) if commands else []
-    start = len(first)
-    for table, read in reads.items():
-        end = start + len(read.commands)
-        snapshot.tables[table].update(zip(wanted[table], read.values(replies[start:end]), strict=True))
-        start = end
-    return replies[: len(first)]
+    sent = link.send(*commands) if commands else None
+
+    def finish() -> list[Any]:
+        replies = sent.all() if sent else []
+        start = len(first)
+        for table, read in reads.items():
+            end = start + len(read.commands)
+            snapshot.tables[table].update(zip(wanted[table], read.values(replies[start:end]), strict=True))
+            start = end
+        return replies[: len(first)]
+
+    return finish
 
 
 def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
