@@ -5,7 +5,8 @@ import platform
 import sys
 import tempfile
 
-from tests.benchmarks import day, growth, interfaces, latency, phone, sizing, throughput, wording, year
+from tests.benchmarks import day, features, growth, interfaces, latency, phone, sizing, throughput, wording, year
+from tests.benchmarks.rig import compile_as_installed
 from tests.processes import Server
 
 BENCHMARKS = {
@@ -18,6 +19,8 @@ BENCHMARKS = {
     "scale": growth.scale,
     "growth": growth.growth,
     "operations": growth.operations,
+    "features": features.features,
+    "scripts": features.longest_scripts,
     "idle": interfaces.idle,
     "memory": throughput.memory,
     "sizing": sizing.sizing,
@@ -28,6 +31,7 @@ BENCHMARKS = {
 
 
 def main(names):
+    compile_as_installed()
     with (
         tempfile.TemporaryDirectory() as folder,
         Server(folder, appendonly="yes", auto_aof_rewrite_percentage=0) as server,

@@ -2,11 +2,12 @@
 
 import statistics
 from contextlib import contextmanager
+from functools import partial
 from itertools import count, cycle
 
 import httpx
 
-from tests.benchmarks.rig import Row, at_least, at_most, drain, median_ms, run, worker
+from tests.benchmarks.rig import Row, at_least, at_most, drain, median_ms, run, timed_ms, worker
 from tests.processes import WAKELINE, Server, environment, free_port, running, wait_for_http
 from tests.traffic import envelopes, fill
 from wakeline.store import Store, tokens
@@ -122,7 +123,11 @@ def operations(server):
         "/",
         "/task?id=open-5",
         "/dead",
-        "/dead?from=@a7",
+        "/tasks",
+        "/tasks?state=all&agent=@a7",
+        "/tasks?search=absent",
+        "/dead?sender=@a7",
+        f"/selection?up_to={letter}",
         f"/letter?id={letter}",
         "/agents",
         "/agent?name=@a1",
@@ -135,6 +140,12 @@ def operations(server):
         }
     assert not {"cmdstat_scan", "cmdstat_keys"} & set(server.redis.info("commandstats")), "something scanned the keys"
     for kind, times in groups.items():
-        name = max(times, key=times.get)
-        what = f"100,000 dead letters and 100,000 open tasks: the slowest {kind}, {name}"
-        yield Row(what, f"{times[name]:.0f} ms", target="< 1 s", met=times[name] < 1000)
+        for name, took in times.items():
+            what = f"100,000 dead letters and 100,000 open tasks: the {kind} {name}"
+            yield Row(what, f"{took:.0f} ms", target="< 1 s", met=took < 1000)
+    for verb, reason, *changes in (("replay", "broadcast", "--to", "@lead"), ("discard", "unknown-task", "--yes")):
+        with worker(server):
+            took = timed_ms(
+                partial(run, WAKELINE, "dead", verb, "--reason", reason, *changes, env=environment(server.url))
+            )
+        yield Row(f"`dead {verb}` of 50,000", f"{took / 1000:.1f} s")

@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from itertools import count
 
-from tests.benchmarks.rig import median_ms, run
+from tests.benchmarks.rig import compile_as_installed, median_ms, run
 from tests.processes import WAKELINE, Server, environment
 from tests.traffic import fill
 from wakeline.store import Store
@@ -51,6 +51,7 @@ def measure(server, size, ending):
 
 
 if __name__ == "__main__":
+    compile_as_installed()
     for name, brief in _BRIEFS.items():
         print(f"Briefs of {name}, all tasks open:")
         slow_log = {"slowlog_log_slower_than": 500, "slowlog_max_len": 10_000}

@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import compileall
 import os
 import select
 import statistics
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -29,6 +31,12 @@ class Row(NamedTuple):
 class Drained(NamedTuple):
     per_second: float
     peak_mb: float
+
+
+def compile_as_installed():
+    """An installed copy has bytecode. A checkout has none if PYTHONDONTWRITEBYTECODE is set."""
+    for package in ("worker", "contracts"):
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
 
 
 def at_least(what, ours, against, ratio, target):

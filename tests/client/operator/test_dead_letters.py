@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.talk import clear, dead, kinds, mail, move, pings, queues, reasons, send, task
+from tests.talk import assign, clear, dead, kinds, mail, move, pings, queues, reasons, send, task
 from wakeline import Client, NotFound, Operator, UsageError
 from wakeline.client.swarm import Swarm
 from wakeline.engine.worker import Worker
@@ -122,3 +122,11 @@ def test_a_renamed_agents_letters_are_found_under_either_name(swarm):
     send(swarm, mail("@old", "@all"), mail("@qa", "@all"))
     renamed = TestSwarm(swarm.store, agents={"new": {"aliases": ["old"]}, "qa": {}}).operator_client()
     assert [len(renamed.dead_letters.select(sender=name)) for name in ("old", "@new", "")] == [1, 1, 0]
+
+
+def test_a_new_recipient_mends_a_misaddressed_assignment_whole(make_swarm):
+    swarm = make_swarm(agents={"lead": {}, "builder": {}})
+    send(swarm, assign(to="@biulder", assignee="@biulder"))
+    letters = swarm.operator_client().dead_letters
+    letters.replay(letters.select(), {"to": "@builder"})
+    assert swarm.operator_client().task("7").assignee == "@builder"

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from operator import attrgetter
 
 from wakeline.errors import UsageError
@@ -15,7 +16,7 @@ from wakeline_contracts.states import OPEN, STATES, WAITING, TaskState, parse_st
 
 _GROUPS = {"open": OPEN, "waiting": WAITING, "all": STATES}
 _ASCII = bytes(range(128))
-_FEW_CHARS = 100
+_FEW_CHARS = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,11 +76,21 @@ def _caseless(text: str) -> bytes:
     raw = text.encode(errors="replace")
     if text.isascii():
         return raw.lower()
-    # Folding by Unicode's rules is several times slower, and a dash or an arrow in English text does not need it.
-    others = raw.translate(None, _ASCII).decode()
-    if len(others) < _FEW_CHARS and others == _folded(others) and not any(map(unicodedata.combining, others)):
-        return raw.lower()
-    return _folded(text).encode(errors="replace")
+    # Folding all of it by Unicode's rules is several times slower than folding the few characters that need that.
+    others = set(raw.translate(None, _ASCII).decode())
+    if len(others) > _FEW_CHARS or not all(map(_folds_alone, others)):
+        return _folded(text).encode(errors="replace")
+    raw = raw.lower()
+    for char in others:
+        if char != (folded := _folded(char)):
+            raw = raw.replace(char.encode(), folded.encode())
+    return raw
+
+
+@cache
+def _folds_alone(char: str) -> bool:
+    """Marks and Hangul's letters join the character before them."""
+    return unicodedata.category(char) not in ("Mn", "Mc", "Lo")
 
 
 def _folded(text: str) -> str:

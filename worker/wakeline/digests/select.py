@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from wakeline.digests.prompt import ping_section
 from wakeline.rules import records
-from wakeline.rules.delivery.pings import notice
 from wakeline.rules.outgoing import DISTRESS_KINDS
 from wakeline.store import Store, meta, queues
 from wakeline.store import tasks as task_store
@@ -125,6 +124,8 @@ def _fetch(store: Store, agent: str, heads: list[Head]) -> tuple[list[QueuedPing
 
 def _as_mail(agent: str, raw: bytes, now: Timestamp) -> bytes:
     """A waking entry that no digest could hold would never be acknowledged, and would wake its agent for ever."""
+    from wakeline.rules.delivery.pings import notice  # slow to import, and hardly ever needed
+
     mail = notice(
         now, "message", "This was on your queue, and is no ping that Wakeline knows", raw.decode(errors="replace")
     )

@@ -16,6 +16,7 @@ from wakeline.timestamps import Timestamp, entry_time, ms
 WHOLE = -1
 SWEEP_TIMER = "spam"
 _INDEX_PAGE = 20_000
+_LETTERS_A_SCRIPT = 8  # each may be 1 MiB, and Redis does nothing else meanwhile
 _decode_distress = records.decoder(Distress)
 
 
@@ -43,14 +44,21 @@ def indexed(store: Store, since: Timestamp, *, spam: bool) -> Iterator[LetterKey
 def letters(store: Store, ids: Sequence[str], longest: int) -> list[StoredLetter]:
     """Return those of `ids` that exist, with at most `longest` bytes of each envelope."""
     ranges = [letter_id for letter_id in ids for _ in range(2)]
-    return [_letter(*row) for row in store.run("peek", store.keys.dead, longest, 1, *ranges)]
+    step = 2 * _LETTERS_A_SCRIPT
+    reads = [
+        store.scripts.command("peek", store.keys.dead, longest, 1, *ranges[start : start + step])
+        for start in range(0, len(ranges), step)
+    ]
+    return [_letter(*row) for rows in store.call(*reads) for row in rows]
 
 
 def letters_after(store: Store, after: str, longest: int) -> list[StoredLetter]:
     """Wait a while for letters later than `after`."""
     with store.link() as link:
         wait = link.await_entry(store.keys.dead, after, LONGEST_BLOCK)
-        _, rows = link.call(wait, store.scripts.command("peek", store.keys.dead, longest, 200, f"({after}", "+"))
+        _, rows = link.call(
+            wait, store.scripts.command("peek", store.keys.dead, longest, _LETTERS_A_SCRIPT, f"({after}", "+")
+        )
     return [_letter(*row) for row in rows]
 
 

@@ -53,7 +53,7 @@ def _mended(letter: StoredLetter, changes: Changes) -> tuple[bytes, Control]:
     elif changes:
         if document is None:
             raise UsageError(f"Dead letter {letter.id} is not a JSON object, so it has no keys to set; send it anew.")
-        for path, value in changes.items():
+        for path, value in _with_the_assignee(document, changes).items():
             _set(document, path, value)
         encode_anew = True
     if document is not None and encode_anew:
@@ -74,6 +74,14 @@ def _document(raw: bytes, *, flat: bool) -> decoding.Document | None:
     except Refusal:
         return None
     return document
+
+
+def _with_the_assignee(document: decoding.Document, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An assignment may name its recipient twice, and a new `to` means both."""
+    task = document.get("task")
+    if "to" in changes and type(task) is dict and task.get("assignee") and task["assignee"] == document.get("to"):
+        return {"task.assignee": changes["to"], **changes}
+    return changes
 
 
 def _set(document: decoding.Document, path: str, value: Any) -> None:

@@ -32,10 +32,11 @@ def drop(document: Document) -> None:
 
 
 def _has_blank(holder: Document, keys: frozenset[str]) -> bool:
-    for key, value in holder.items():
-        if type(value) is str and value and not value.isspace():  # nearly every value leaves here
+    for key in keys.intersection(holder):
+        value = holder[key]
+        if type(value) is str and value.strip():  # nearly every value leaves here
             continue
-        if value is not None and key in keys and _is_left_blank(key, value):
+        if value is not None and _is_left_blank(key, value):
             return True
     return False
 

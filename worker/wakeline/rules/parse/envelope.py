@@ -94,7 +94,8 @@ def _decode(entry: Entry, submission: Submission, message: Message, roster: Rost
             document = decoding.opening_keys(submission)
             raise decoding.oversized(entry.oversize)
         document = decoding.document_of(submission)
-        decoding.check_nesting(document)
+        if not decoding.is_plainly_shallow(submission.raw):
+            decoding.check_nesting(document)
     except Refusal:
         _skim(document, submission, message, roster)
         # The author of an outbox has exited, and cannot be asked what a broken line meant.
