@@ -1,5 +1,6 @@
 """Logs, reloads and A2A episodes, each small and large; and the longest script on very long queues."""
 
+import logging
 from functools import partial
 from itertools import count
 
@@ -16,6 +17,7 @@ _LOUD = {"quiet": 1_000, "loud": 5_000_000}  # bytes printed
 
 
 def features(server):
+    logging.getLogger("a2a").setLevel(logging.ERROR)  # the SDK's server warns at each task
     agent, config = Agent(), server.folder / "features.toml"
     sections = [f'[agents.a{number}]\ncommand = ["true"]' for number in range(200)]
     sections += [

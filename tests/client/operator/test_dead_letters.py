@@ -130,3 +130,10 @@ def test_a_new_recipient_mends_a_misaddressed_assignment_whole(make_swarm):
     letters = swarm.operator_client().dead_letters
     letters.replay(letters.select(), {"to": "@builder"})
     assert swarm.operator_client().task("7").assignee == "@builder"
+
+
+def test_long_and_short_letters_are_replayed_whole_and_in_order(swarm):
+    bodies = [f"{number} " + "x" * size for number, size in enumerate([10, 900_000, 9_000, *[900_000] * 5, 10])]
+    send(swarm, *(mail(to="@all", body=body) for body in bodies))
+    replay(swarm, {"to": "@qa"})
+    assert [ping.body for ping in swarm.pings("@qa")] == bodies

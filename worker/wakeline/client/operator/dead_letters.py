@@ -28,7 +28,9 @@ from wakeline_contracts.receipt import SPAM, Reason
 
 _PREVIEW_BYTES = 1_000
 _MOST_GROUPS = 100  # of faults, and as many of spam
-_REPLAYED_AT_ONCE = 100
+_REPLAYED_AT_ONCE = 500
+_REPLAYED_BYTES = 4 * 1024 * 1024  # one script adds them all to intake
+_SHORT_LETTER = 8 * 1024
 _DISCARDED_AT_ONCE = 2_000
 
 
@@ -186,11 +188,7 @@ class DeadLetters:
         dry_run: bool = False,
     ) -> Iterator[Replayed]:
         """Like `replay`, for many letters: each batch is sent only as the results before it are taken."""
-        ids = sorted((key.id for key in keys), key=id_parts)
-        for start in range(0, len(ids), _REPLAYED_AT_ONCE):
-            letters = dead.letters(self._swarm.store, ids[start : start + _REPLAYED_AT_ONCE], dead.WHOLE)
-            if not letters:
-                continue
+        for letters in self._in_batches(sorted((key.id for key in keys), key=id_parts)):
             batch = send_again(self._swarm, letters, changes, wait=wait, dry_run=dry_run)
             if batch[-1].result.outcome == "queued":
                 wait = 0  # with no worker, waiting once is enough
@@ -201,6 +199,20 @@ class DeadLetters:
         """Delete letters for good, and return how many were still there. Distress leaves the operator's queue too."""
         batches = (keys[start : start + _DISCARDED_AT_ONCE] for start in range(0, len(keys), _DISCARDED_AT_ONCE))
         return sum(dead.discard(self._swarm.store, batch) for batch in batches)
+
+    def _in_batches(self, ids: Sequence[str]) -> Iterator[Sequence[StoredLetter]]:
+        """Yield those that are still there, whole. Most are short, and need no second read."""
+        store = self._swarm.store
+        for start in range(0, len(ids), _REPLAYED_AT_ONCE):
+            batch, size = [], 0
+            for letter in dead.letters(store, ids[start : start + _REPLAYED_AT_ONCE], _SHORT_LETTER):
+                batch += [letter] if letter.size <= _SHORT_LETTER else dead.letters(store, [letter.id], dead.WHOLE)
+                size += letter.size
+                if batch and size >= _REPLAYED_BYTES:
+                    yield batch
+                    batch, size = [], 0
+            if batch:
+                yield batch
 
     def _filter(self, sender: str | None, reason: str | None) -> _Filter:
         if reason:

@@ -1,6 +1,6 @@
 """Mends a dead letter and sends it through the rules again, for real or as a rehearsal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -31,7 +31,7 @@ class Replayed(Written):
 
 
 def send_again(
-    swarm: Swarm, letters: list[StoredLetter], changes: Changes, *, wait: float, dry_run: bool
+    swarm: Swarm, letters: Sequence[StoredLetter], changes: Changes, *, wait: float, dry_run: bool
 ) -> list[Replayed]:
     envelopes = [_mended(letter, changes) for letter in letters]
     replies = _rehearse(swarm, envelopes) if dry_run else swarm.post(envelopes, wait)
