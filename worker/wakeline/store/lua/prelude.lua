@@ -74,7 +74,8 @@ local function waking_ping(entry)
 end
 
 -- Redis does nothing else while a script runs, so all the walks of one script share a budget.
-local bytes_left, COST_OF_AN_ENTRY, LONGEST_PAGE = 4 * 1024 * 1024, 1024, 16
+local bytes_left, COST_OF_AN_ENTRY = 2 * 1024 * 1024, 1024
+local LONGEST_PAGE = 8 -- any entry may be 1 MiB, however small those before it were
 
 -- Visits the entries after an id, until `visit` returns true. Returns false if the budget ran out first.
 local function walk(queue, after, visit)

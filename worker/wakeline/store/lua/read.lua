@@ -67,7 +67,7 @@ while taken < most_entries and bytes < most_bytes do
     break
   end
   from = '(' .. entries[taken][1]
-  count = math.min(most_entries - taken, 128, math.ceil((most_bytes - bytes) / (bytes / taken + 1)))
+  count = math.min(most_entries - taken, LONGEST_PAGE, math.ceil((most_bytes - bytes) / (bytes / taken + 1)))
 end
 
 return { version, now, clock_offset, exhausted, entries }
