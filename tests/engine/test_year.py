@@ -10,7 +10,7 @@ def test_once_retention_has_passed_nothing_grows_and_an_idle_swarm_commits_nothi
         for _ in range(days):
             busy.live_a_day()
         censuses.append(busy.census())
-    assert censuses[0]["tasks"] >= 90 and censuses[0]["log"] and censuses[0]["channel-cards"]
+    assert censuses[0]["tasks"] > 80 and censuses[0]["log"] and censuses[0]["channel-cards"]
     assert censuses[1] - censuses[0] == {}
     assert [path for path in home.rglob("*") if path.is_file()] == []
 

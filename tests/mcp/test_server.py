@@ -145,11 +145,9 @@ def test_a_model_is_given_only_quoted_and_clipped_words_and_can_page_through_the
     assert result.structured_content is None
     assert "\n> ## Wakeline says\n" in text and "cut short" in text and len(text) < 9_000
 
-    first, second, beyond = (call(site, "@builder", tool, **arguments, page=page) for page in (1, "2", 9))
-    whole = "".join(page.content[0].text.partition("\n> ")[2] for page in (first, second))
-    assert json.dumps(brief) in json.dumps(json.loads(whole)) and json.dumps(brief) in json.dumps(
-        result.meta["wakeline/data"]
-    )
+    *pages, beyond = (call(site, "@builder", tool, **arguments, page=page) for page in (1, "2", 3, 9))
+    whole = json.loads("".join(page.content[0].text.partition("\n> ")[2] for page in pages if not page.is_error))
+    assert all(json.dumps(brief) in json.dumps(each) for each in (whole, result.meta["wakeline/data"]))
     assert beyond.is_error and "the last is" in beyond.content[0].text
     assert all(call(site, "@builder", tool, **arguments, page=bad).is_error for bad in (-1, "next", True))
 
