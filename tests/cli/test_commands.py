@@ -147,7 +147,7 @@ def test_doctor_names_each_fault_with_its_fix(live, tmp_path):
     config.write_text('[agents.builder]\ncommand = ["no-such-thing"]\n')
     done = wakeline(live, "doctor", "--json", config=config)
     findings = [finding for finding in json.loads(done.out) if finding["level"] != "ok"]
-    for text in ("append-only", "no-such-thing", "operator has no trigger", "but has 1 pings", "open tasks: 7"):
+    for text in ("append-only", "no-such-thing", "operator has no trigger", "but has pings: 1", "open tasks: 7"):
         assert any(text in finding["text"] and finding["fix"] for finding in findings), text
     assert done.returncode == 1
 

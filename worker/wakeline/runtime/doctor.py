@@ -207,7 +207,7 @@ def _orphans(swarm: Swarm) -> Iterator[Finding]:
             yield Finding(level="error", text=text, fix="Delete it; otherwise the next ping renames it.")
     for agent in _unlisted(roster, (agent for agent, depth in depths.items() if depth > 0)):
         fix = f"List it in wakeline.toml again, or read and clear them with `wakeline inbox {agent} --ack`."
-        yield Finding(level="warning", text=f"{agent} no longer exists, but has {depths[agent]:,} pings.", fix=fix)
+        yield Finding(level="warning", text=f"{agent} no longer exists, but has pings: {depths[agent]:,}", fix=fix)
     for agent in _unlisted(roster, task_store.assignees(store)):
         task_ids = one_line(", ".join(task_store.open_ids(store, agent, 10)))
         text = f"{agent} no longer exists, but holds open tasks: {task_ids}"
