@@ -4,7 +4,9 @@
 set -eu
 fail() { echo "$*" >&2; exit 1; }
 
-[ $# -ge 2 ] || fail "Usage: copy-data.sh FOLDER|SNAPSHOT REDIS-CLI-OPTION..., as in: copy-data.sh wakeline.rdb -u URL"
+is_stopped=
+if [ "${1-}" = --stopped ]; then is_stopped=yes; shift; fi
+[ $# -ge 2 ] || fail "Usage: copy-data.sh [--stopped] FOLDER|SNAPSHOT REDIS-CLI-OPTION..., as in: wakeline.rdb -u URL"
 source=$1
 shift
 server=$(command -v redis-server || command -v valkey-server) || fail "No redis-server or valkey-server is on PATH."
@@ -30,6 +32,12 @@ ask() { "$cli" -s "$work/redis.sock" "$@"; }
 if [ -d "$source/appendonlydir" ]; then
   # It would take more messages after the copy, and they would be left behind.
   if "$cli" -s "$source/redis.sock" PING >/dev/null 2>&1; then fail "The Redis in $source still runs; stop it."; fi
+  if [ ! -e "$source/up.lock" ] && [ -z "$is_stopped" ]; then
+    fail "$source is no Wakeline home, so its Redis may still run. Stop that, and give --stopped first."
+  fi
+  if [ -f "$source/dump.rdb" ] && [ -z "$(find "$source/appendonlydir" -type f -newer "$source/dump.rdb")" ]; then
+    fail "$source/dump.rdb is newer than the append-only file. Give that snapshot as the source, or move it away."
+  fi
   cp -R "$source/appendonlydir" "$work"
 elif [ -f "$source" ]; then
   mkdir "$work/appendonlydir"

@@ -230,7 +230,7 @@ def test_pages_join_to_the_whole_text_wherever_they_are_cut(site):
 
 def test_a_summary_of_finished_work_is_its_result_and_no_alarm(site):
     Client(swarm=site.live).send(assign())
-    call(site, "@builder", "transition_task", taskId=7, newState="completed", summary="Deployed.")
+    call(site, "@builder", "transition_task", taskId=7, newState="completed", summary="Deployed.", requestedInput="")
     assert pings(site.live, "@lead")[0]["body"] == "Deployed." and kinds(site.live, "@operator") == []
 
 
@@ -249,3 +249,9 @@ def test_a_call_past_the_size_limit_gets_the_reason_as_json_rpc(site):
     reply = site.caller("@builder").post("/mcp", content=b" " * 3_000_000)
     assert reply.status_code == 413
     assert "over the limit" in mcp.types.JSONRPCError.model_validate(reply.json()).error.message
+
+
+def test_a_blocker_may_be_half_inside_and_half_outside(site):
+    half = {"requestedInput": "Which?", "summary": ""}
+    assert not call(site, "@qa", "transition_task", taskId=7, newState="blocked", summary="Two.", blocker=half).is_error
+    assert pings(site.live, "@operator")[0]["blocker"]["summary"] == "Two."

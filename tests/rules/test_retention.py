@@ -75,3 +75,9 @@ def test_distress_that_is_still_listed_is_withdrawn_by_a_report_months_later(swa
     let_retention_pass(swarm)
     send(swarm, block())
     assert swarm.operator_client().stats.status().distress == 0
+
+
+def test_a_pause_of_a_name_that_nobody_has_goes_too(swarm):
+    swarm.operator_client().agents.pause("@typo", 60, kill=True)
+    let_retention_pass(swarm)
+    assert mentions(swarm, "typo") == set()

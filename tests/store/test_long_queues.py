@@ -3,12 +3,16 @@
 import threading
 from time import monotonic
 
+import pytest
+
 from tests.episodes import episode, standing, urgent
 from tests.processes import until
 from tests.talk import add, kinds, mail, reasons, send
+from wakeline.digests import select
 from wakeline.engine.worker import Worker
+from wakeline.errors import Unreachable
 from wakeline.rules.policy import Policy
-from wakeline.store import Store, intake
+from wakeline.store import Store, agents, intake
 from wakeline.testing import TestSwarm
 
 MB = 1024 * 1024
@@ -80,3 +84,20 @@ def test_a_server_that_cannot_mute_a_reply_is_still_waited_on(own_server):
         assert intake.read(link, 1, 0.1, lambda: False).entries == [] and monotonic() - began >= 0.1
         own_server.redis.xadd(store.keys.intake, {"envelope": "{}"})
         assert len(intake.read(link, 1, 5, lambda: False).entries) == 1
+
+
+def test_one_script_reads_few_large_pings_however_many_queues_have_one(own_server):
+    swarm, names = TestSwarm(Store.open(own_server.url, "default")), [f"@a{number}" for number in range(30)]
+    send(swarm, *(mail(to=name, body="x" * (MB // 2), priority="low") for name in names))
+    send(swarm, *(urgent(to=name) for name in names))
+    before = stream_reads(own_server)
+    swarm.store.run("agents", *names)
+    assert stream_reads(own_server) - before < 20
+    assert all(state.facts.waking_since for state in agents.states(swarm.store, names))
+
+
+def test_a_wait_that_is_forbidden_is_an_error_and_no_busy_loop(own_server):
+    own_server.redis.execute_command("ACL", "SETUSER", "app", "on", ">pass", "~*", "+@all", "-xread")
+    store = Store.open(own_server.url.replace("//", "//app:pass@"), "default")
+    with pytest.raises(Unreachable, match="xread"):
+        select.wait_for_waking_ping(store, "@builder", 5, lambda: False)

@@ -22,8 +22,8 @@ pytestmark = needs("redis-cli")
 SCRIPT = Path(__file__).parents[2] / "deploy/copy-data.sh"
 
 
-def copy(source, url):
-    return subprocess.run(["sh", SCRIPT, source, "-u", url], capture_output=True, text=True, timeout=120)
+def copy(source, url, *flags):
+    return subprocess.run(["sh", SCRIPT, *flags, source, "-u", url], capture_output=True, text=True, timeout=120)
 
 
 def files_in(folder):
@@ -98,3 +98,14 @@ def test_a_target_that_wants_a_password_says_so(small_home, target):
     done = copy(small_home, target.url)
     assert done.returncode == 1 and "NOAUTH" in done.stderr
     assert copy(small_home, target.url.replace("//", "//default:secret@")).returncode == 0
+
+
+def test_another_servers_folder_is_copied_only_on_a_word_that_it_is_stopped(small_home, target):
+    (small_home / "up.lock").unlink()
+    assert "--stopped" in copy(small_home, target.url).stderr and target.redis.dbsize() == 0
+    assert copy(small_home, target.url, "--stopped").returncode == 0
+
+
+def test_an_append_only_file_that_is_older_than_the_snapshot_is_refused(small_home, target):
+    (small_home / "dump.rdb").touch()
+    assert "is newer" in copy(small_home, target.url).stderr and target.redis.dbsize() == 0

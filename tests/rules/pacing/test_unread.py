@@ -4,13 +4,12 @@ import pytest
 
 from tests.episodes import claim, episode, notices, urgent
 from tests.talk import add, clear, mail, pings, send
-from wakeline.store import Store, jobs
+from wakeline.store import Store, agents, jobs
 from wakeline.testing import TestSwarm
-from wakeline_contracts.limits import MAX_QUEUE_FOR_MUTED
 
 
-def park(swarm, *agents):
-    send(swarm, *(urgent(to=agent) for agent in agents))
+def park(swarm, *names):
+    send(swarm, *(urgent(to=name) for name in names))
     swarm.advance(minutes=16)
     swarm.advance(minutes=16)  # for the operator, who has the alerts
     assert swarm.store.redis.zcard(swarm.store.keys.wake_by) == 0
@@ -71,7 +70,7 @@ def test_the_operator_is_told_once_who_floods_whom(own_server, is_parked):
         park(swarm, "@builder")
         swarm.store.redis.delete(swarm.store.keys.wake("@operator"))
     for _ in range(2):
-        add(swarm, *(mail("@chatty", body=f"Look at part {number}.") for number in range(MAX_QUEUE_FOR_MUTED)))
+        add(swarm, *(mail("@chatty", body=f"Look at part {number}.") for number in range(10_000)))
         swarm.advance(seconds=30)
     (alert,) = pings(swarm, "@operator")
     assert alert["extra"] == {"topic": "flooded", "agent": "@builder"} and "from @chatty" in alert["subject"]
@@ -79,3 +78,20 @@ def test_the_operator_is_told_once_who_floods_whom(own_server, is_parked):
     clear(swarm)
     swarm.advance(seconds=30)
     assert swarm.operator_client().agents.troubled() == []
+
+
+def test_a_name_that_reads_late_again_and_again_does_not_silence_the_alert_for_another(swarm):
+    poller = swarm.client("@poller")
+    for _ in range(5):
+        send(swarm, urgent(to="@poller"))
+        swarm.advance(minutes=20)
+        poller.ack(ping.id for ping in poller.inbox().pings)
+        swarm.advance(seconds=5)
+    park(swarm, "@builder")
+    assert [notice.split()[0] for notice in notices(swarm)] == ["@builder"]
+
+
+def test_a_reload_reaches_a_parked_agent(swarm):
+    park(swarm, "@builder")
+    agents.look_again_at_all(swarm.store)
+    assert swarm.store.redis.zscore(swarm.store.keys.wake_by, "@builder") == 0

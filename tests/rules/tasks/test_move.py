@@ -1,6 +1,7 @@
 import pytest
 
-from tests.talk import BLOCKER, assign, block, clear, kinds, mail, move, pings, queues, reasons, send, task
+from tests.talk import BLOCKER, add, assign, block, clear, kinds, mail, move, pings, queues, reasons, send, task
+from wakeline.engine.worker import Worker
 from wakeline_contracts.states import STATES
 
 WAITING = {"input-required", "auth-required", "blocked"}
@@ -125,10 +126,10 @@ def test_the_operators_own_refused_distress_gives_it_one_ping(swarm):
     assert queues(swarm) == {"@operator": ["refused"]}
 
 
-@pytest.mark.parametrize("written", ["fix-login", "FIX-LOGIN", "m-1"])
+@pytest.mark.parametrize("written", ["fix-login", "FIX-LOGIN", "9f3c2a1b"])
 @pytest.mark.parametrize("state", ["completed", "input-required"])
 def test_a_slip_in_an_id_still_moves_the_senders_own_task(swarm, written, state):
-    send(swarm, assign("Fix-Login") | {"messageId": "m-1"})
+    send(swarm, assign("Fix-Login") | {"messageId": "9f3c2a1b"})
     blocker = BLOCKER if state != "completed" else None
     receipt = swarm.client("@builder").send(task={"id": written, "state": state, "blocker": blocker}, body="There.")
     assert (receipt.task_id, task(swarm, "Fix-Login").state) == ("Fix-Login", state)
@@ -148,3 +149,18 @@ def test_a_wordless_working_from_the_originator_wakes_nobody(swarm):
     clear(swarm)
     send(swarm, move("@lead", "working"))
     assert queues(swarm) == {"@builder": ["(message)"]}
+
+
+@pytest.mark.parametrize(("message_id", "to"), [("1", None), ("9f3c2a1b", "@docs")])
+def test_other_work_that_happens_to_have_a_messages_id_is_a_task_of_its_own(swarm, message_id, to):
+    send(swarm, assign() | {"messageId": message_id})
+    send(swarm, move("@builder", "completed", to, {"id": message_id}, body="The docs are done."))
+    assert (task(swarm).state, task(swarm, message_id).state) == ("submitted", "completed")
+
+
+@pytest.mark.parametrize("batch_size", [1, 2, 512])
+def test_a_slip_is_mended_however_the_messages_are_batched(swarm, batch_size):
+    add(swarm, mail(), mail(), assign("Fix-A", "@qa"), assign("Fix-A", assignee="@builder"))
+    add(swarm, move("@builder", "completed", task={"id": "fix-a"}, body="Done."))
+    Worker(swarm.store, swarm.settings.policy(), batch_size=batch_size, quiet=True).drain()
+    assert task(swarm, "Fix-A").state == "completed"

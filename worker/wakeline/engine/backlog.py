@@ -76,6 +76,7 @@ def _bring_forward(snapshot: Snapshot, decision: Decision) -> None:
         tables[table].update(changes)
     tables["heard"].update(dict.fromkeys(effects.senders, True))
     _bring_depths_forward(tables["depths"], effects)
+    tables["open_tasks"].clear()  # hardly ever needed, so it is simply read again
     snapshot.maybe_held.update(effects.limited)
     snapshot.last_id = effects.last_id
 

@@ -26,7 +26,7 @@ first and after that lets no error stop it. So, wherever a worker dies or loses 
 
     before the commit   Nothing has changed. The batch is still at the head of intake, and the next worker reads it.
     after the commit    All of it has happened, and the batch is gone, so nobody can handle it again.
-    before the ring     The commit also set a time to look at the agent again, and that look rings again.
+    before the ring     A ticket with no job is noticed within seconds, and the worker rings again.
     not knowing which   It throws its work away and reads again. Intake itself says which it was.
 
 The version does the rest. A second worker, a worker that thaws after a freeze, and a commit that is sent twice all find

@@ -86,13 +86,16 @@ async def _transition_task(client: AsyncClient, arguments: Arguments) -> types.C
     state = arguments.pop("newState", None)
     if is_blank(state):
         raise UsageError("`newState` is missing; name the state that the task moves to.")
-    task = {"id": task_id, "state": state}
-    if parse_state(str(state)) in DISTRESS or "requestedInput" in arguments:  # models often skip a level
-        task["blocker"] = _take(arguments, BLOCKER_KEYS) or None
-    elif "summary" in arguments and is_blank(arguments.get("body")):
-        arguments["body"] = arguments.pop("summary")
-    envelope = {"task": task | _take(arguments, _TASK_KEYS)}
-    return await _add_message(client, as_offered(arguments | envelope, _SCHEMAS["add_message"]))
+    task = {"id": task_id, "state": state} | _take(arguments, _TASK_KEYS)
+    if parse_state(str(state)) in DISTRESS or not is_blank(arguments.get("requestedInput")):
+        loose, given = _take(arguments, BLOCKER_KEYS), task.get("blocker") or {}  # models often skip a level
+        if loose and isinstance(given, dict):
+            task["blocker"] = loose | {key: value for key, value in given.items() if not is_blank(value)}
+    else:
+        arguments.pop("requestedInput", None)
+        if "summary" in arguments and is_blank(arguments.get("body")):
+            arguments["body"] = arguments.pop("summary")
+    return await _add_message(client, as_offered(arguments | {"task": task}, _SCHEMAS["add_message"]))
 
 
 async def _list_messages(client: AsyncClient, arguments: Arguments) -> types.CallToolResult:

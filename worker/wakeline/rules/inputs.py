@@ -124,7 +124,7 @@ class AgentFacts(Struct):
 
 RecordTable = Literal[
     "tasks", "history", "dependants", "deadlocks", "message_tasks", "receipts", "replies_owed", "said_before",
-    "refusal_times", "open_refusals", "distress", "storm", "pacing", "approvals",
+    "refusal_times", "open_refusals", "distress", "storm", "strangers", "pacing", "approvals",
 ]  # fmt: skip
 FactTable = Literal[
     "heard", "depths", "queued", "agents", "leased", "open_tasks", "latest_senders", "dead_letters", "mailbox",

@@ -194,7 +194,7 @@ class LetterKey(Struct, frozen=True, gc=False):
 
 
 class Fault(Record):
-    """A dead letter other than spam, or a name that does not read its pings."""
+    """A dead letter other than spam."""
 
     at: Timestamp
     sender: str
@@ -206,7 +206,14 @@ class Storm(Record):
 
     faults: list[Fault] = []
     reported_at: Timestamp | None = None
-    ping_ids: list[str] = []  # on the operator's queue, if each fault had an alert of its own
+
+
+class Strangers(Record):
+    """One day's alerts about names that are not listed, have never run, and leave their pings unread."""
+
+    since: Timestamp
+    names: list[str] = []  # those with an alert of their own
+    has_one_notice: bool = False  # for all of them, and for any more
 
 
 ApprovalVerdict = Literal["allowed", "allowed-again", "denied", "withdrawn"]

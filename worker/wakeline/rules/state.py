@@ -25,15 +25,19 @@ from wakeline.rules.records import (
     Said,
     StoredReceipt,
     Storm,
+    Strangers,
     Task,
 )
 from wakeline.timestamps import Timestamp
-from wakeline_contracts.states import TaskState
+from wakeline_contracts.states import OPEN, TaskState
 
 T = TypeVar("T")
 
 WHOLE_LIST = ""
 """The id to use for a fact of which there is only one."""
+
+MOST_OPEN_TASKS = 50
+"""How many of an agent's open tasks the rules look at."""
 
 _NOT_LOADED = object()
 DECODERS: dict[RecordTable, Callable[[bytes], Any]] = {
@@ -50,6 +54,7 @@ DECODERS: dict[RecordTable, Callable[[bytes], Any]] = {
     "pacing": records.decoder(Pacing),
     "approvals": records.decoder(list[Approval]),
     "storm": records.decoder(Storm),
+    "strangers": records.decoder(Strangers),
     "distress": records.decoder(Distress),
 }
 # These hold nothing that is not kept elsewhere or asked for again, so a damaged one is started afresh.
@@ -133,6 +138,7 @@ class TaskTable(Table[Task]):
     def __init__(self, snapshot: Snapshot, missing: Needs) -> None:
         super().__init__("tasks", snapshot, missing)
         self.touched: dict[str, Task] = {}
+        self._given: dict[str, list[str]] = {}  # by assignee, in this batch
         self._before: dict[str, tuple[TaskState, str]] = {}
 
     def get(self, key: str) -> Task | None:
@@ -142,7 +148,21 @@ class TaskTable(Table[Task]):
         return task
 
     def put(self, key: str, record: Task) -> None:
+        """Call this for a new task, and for one that has a new assignee."""
         self._records[key] = self.touched[key] = record
+        self._given.setdefault(record.assignee, []).append(key)
+
+    def open_of(self, agent: str, before_this_batch: list[str]) -> list[str]:
+        """Bring a list of an agent's open tasks up to date."""
+
+        def still_is(task_id: str) -> bool:
+            if task_id not in self._records:
+                return True
+            task = self._records[task_id]
+            return task is not None and task.assignee == agent and task.state in OPEN
+
+        given = self._given.get(agent, [])[-MOST_OPEN_TASKS:]
+        return sorted(filter(still_is, {*before_this_batch, *given}))
 
     def delete(self, key: str) -> None:
         self._records[key] = None
@@ -182,6 +202,7 @@ class State:
         self.open_refusals: Table[OpenRefusals] = Table("open_refusals", snapshot, missing)
         self.pacing: Table[Pacing] = Table("pacing", snapshot, missing)
         self.storm: Table[Storm] = Table("storm", snapshot, missing)
+        self.strangers: Table[Strangers] = Table("strangers", snapshot, missing)
         self.approvals: Table[list[Approval]] = Table("approvals", snapshot, missing)  # by agent
 
         self.distress: Table[Distress] = Table("distress", snapshot, missing)  # only `Effects` changes it

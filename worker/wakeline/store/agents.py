@@ -11,6 +11,7 @@ from wakeline.store import Store, leases
 from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import Timestamp, entry_time, ms
 
+_AT_ONCE = 256
 WOKEN, GIVEN_DISTRESS = "any:", "distress:"
 """Before an agent's name, these make further fields of the `work` hash."""
 
@@ -42,7 +43,7 @@ def maybe_held(store: Store) -> set[str]:
 def states(store: Store, agents: Sequence[str]) -> list[AgentState]:
     found: list[AgentState] = []
     while len(found) < len(agents):  # one script gets only so far into long queues
-        now, rows, sure = store.run("agents", *agents[len(found) :])
+        now, rows, sure = store.run("agents", *agents[len(found) : len(found) + _AT_ONCE])
         for facts, pacing in rows[:sure]:
             found.append(AgentState(as_facts(facts), DECODERS["pacing"](pacing) if pacing else Pacing(), now))
     return found
@@ -80,6 +81,8 @@ def look_again_at_all(store: Store) -> None:
     """Make every agent due that is waiting for something."""
     writes = Writes(store)
     writes.scores(store.keys.wake_by, dict.fromkeys(pinged(store), 0), "XX")
+    with_tickets = [name.decode() for name in store.one("HKEYS", store.keys.tickets)]  # some may be parked
+    writes.scores(store.keys.wake_by, dict.fromkeys(with_tickets, 0))
     writes.apply()
 
 

@@ -56,9 +56,8 @@ def letters_after(store: Store, after: str, longest: int) -> list[StoredLetter]:
     """Wait a while for letters later than `after`."""
     with store.link() as link:
         wait = link.await_entry(store.keys.dead, after, LONGEST_BLOCK)
-        _, rows = link.call(
-            wait, store.scripts.command("peek", store.keys.dead, longest, _LETTERS_A_SCRIPT, f"({after}", "+")
-        )
+        read = store.scripts.command("peek", store.keys.dead, longest, _LETTERS_A_SCRIPT, f"({after}", "+")
+        rows = link.call(*wait, read)[-1]
     return [_letter(*row) for row in rows]
 
 

@@ -39,8 +39,8 @@ def read(link: Link, size: int, wait: float, stopped: Callable[[], bool]) -> Bat
     if wait <= 0:
         return as_batch(link.one(*command))
     # The blocking read only says when to look. Redis runs the real read straight after it.
-    replies = link.send(link.await_entry(link.keys.intake, "0-0", wait), command)
-    return as_batch(replies.get(1)) if link.wait(stopped) else None
+    replies = link.send(*link.await_entry(link.keys.intake, "0-0", wait), command)
+    return as_batch(replies.all()[-1]) if link.wait(stopped) else None
 
 
 def read_command(link: Link, size: int, after: str | None = None) -> Command:

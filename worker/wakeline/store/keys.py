@@ -16,6 +16,7 @@ _HASHES: dict[RecordTable, str] = {
     "open_refusals": "unmended",
     "pacing": "pacing",
     "storm": "storm",
+    "strangers": "strangers",
     "approvals": "approvals",
 }
 

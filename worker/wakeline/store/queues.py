@@ -57,9 +57,9 @@ def pings(store: Store, agent: str, ids: Sequence[str]) -> tuple[dict[str, bytes
 def wait_for_ping(store: Store, agent: str, after: str, seconds: float, stopped: Callable[[], bool]) -> None:
     """Wait a while for any ping later than `after`."""
     with store.link() as link:
-        replies = link.send(link.await_entry(store.keys.wake(agent), after, seconds))
+        replies = link.send(*link.await_entry(store.keys.wake(agent), after, seconds))
         if link.wait(stopped):
-            replies.get()
+            replies.all()
 
 
 def acknowledge(store: Store, agent: str, ids: Sequence[str]) -> int:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from wakeline.rules.inputs import Needs, Snapshot, TableName, Timer
 from wakeline.rules.needs import along_the_waits
 from wakeline.rules.policy import Timing
+from wakeline.rules.state import MOST_OPEN_TASKS
 from wakeline.store import agents, dead_letters, failures, jobs, queues, tasks
 from wakeline.store.keys import Keys
 from wakeline.store.redis.link import Link
@@ -19,7 +20,6 @@ from wakeline.timestamps import Timestamp, id_parts, ms
 _MOST_TIMERS = 512
 _MOST_AGENTS = 128
 _MOST_SPAM = 1_000
-_MOST_OPEN_TASKS = 50
 
 
 class Loaded(NamedTuple):
@@ -135,7 +135,7 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
         case "latest_senders":
             return _each([link.scripts.command("senders", agent) for agent in ids], _texts)
         case "open_tasks":
-            return _each([tasks.read_open(keys, agent, _MOST_OPEN_TASKS) for agent in ids], tasks.as_open_ids)
+            return _each([tasks.read_open(keys, agent, MOST_OPEN_TASKS) for agent in ids], tasks.as_open_ids)
         case "dead_letters":
             return _each([link.scripts.command("peek", keys.dead, 0, 1, name, name) for name in ids], bool)
         case "distress":

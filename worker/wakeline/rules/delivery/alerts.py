@@ -11,8 +11,8 @@ from wakeline.rules.delivery.pings import add_earlier, notice
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import RemoteNews
 from wakeline.rules.outgoing import Outgoing
-from wakeline.rules.records import Block, Episode, Fault, Pacing, PingRef, Storm, Task
-from wakeline.rules.state import State
+from wakeline.rules.records import Block, Episode, Fault, Pacing, PingRef, Storm, Strangers, Task
+from wakeline.rules.state import WHOLE_LIST, State
 from wakeline.text import cite, clip
 from wakeline.timestamps import Milliseconds, Timestamp, ms, span
 from wakeline_contracts.blocker import Blocker
@@ -27,7 +27,6 @@ Topic = AgentTopic | Literal["silent-task", "silent-episode", "remote-task", "de
 """The cause of a `stalled` ping, which it carries as `extra.topic`."""
 
 _STORM_ID = "dead-letters"
-_STRANGERS_ID = "strangers"
 _STRANGERS_A_DAY = 3
 _DAY = ms(defaults.DAY)
 
@@ -122,19 +121,19 @@ def unhandled_ping(state: State, effects: Effects, agent: str, pacing: Pacing, w
 
 def _tell_of_stranger(state: State, effects: Effects, agent: str, alert: Outgoing) -> PingRef:
     """A sender can make up any number of names that never run. Past a few in a day, one notice stands for them all."""
-    storm = state.storm.get(_STRANGERS_ID)
-    if storm is None or state.at - storm.faults[0].at >= _DAY:
-        storm = Storm()
-        state.storm.put(_STRANGERS_ID, storm)
-    if len(storm.faults) < _STRANGERS_A_DAY:
-        ping = _wake_operator(state, effects, alert)
-        storm.faults.append(Fault(state.at, agent, "unhandled"))
-        storm.ping_ids.append(ping.id)
-        return ping
-    if storm.reported_at is None:
-        storm.reported_at = state.at
-        effects.withdraw([PingRef(state.operator, ping_id) for ping_id in storm.ping_ids])
-        subject = f"Nobody reads the pings of {', '.join(each.sender for each in storm.faults)}, {agent} and maybe more"
+    strangers = state.strangers.get(WHOLE_LIST)
+    if strangers is None or state.at - strangers.since >= _DAY:
+        strangers = Strangers(state.at)
+        state.strangers.put(WHOLE_LIST, strangers)
+    if not strangers.has_one_notice:
+        told = {name: state.pacing.get(name) or Pacing() for name in strangers.names}
+        standing = {name: pacing.alerts["unhandled"] for name, pacing in told.items() if "unhandled" in pacing.alerts}
+        strangers.names = [*standing, agent]
+        if len(standing) < _STRANGERS_A_DAY:
+            return _wake_operator(state, effects, alert)
+        strangers.has_one_notice = True
+        effects.withdraw(standing.values())
+        subject = f"Nobody reads the pings of {', '.join(strangers.names)} and maybe more"
         body = "None is listed or has ever run. `wakeline agents` shows them all. You hear of no more for a day."
         _wake_operator(state, effects, _stalled(state, "unhandled", subject, body))
     return PingRef(state.operator, effects.new_id())  # no ping has this id, so retracting it leaves the notice

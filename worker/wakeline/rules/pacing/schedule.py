@@ -27,7 +27,6 @@ from wakeline.rules.records import Pacing
 from wakeline.rules.state import State
 from wakeline.rules.tasks import approvals
 from wakeline.timestamps import Timestamp, ms, span
-from wakeline_contracts.limits import MAX_QUEUE_FOR_MUTED
 
 Standing = Literal[
     "running",
@@ -41,6 +40,7 @@ Standing = Literal[
 
 # A ticket that no host has used is granted again within these bounds, which replaces a lost job.
 _SOONEST_LOOK, _LATEST_LOOK = 3_000, 20_000
+_FLOOD = 10_000  # pings on one queue
 _BEHIND = 200  # a worker whose intake is this many milliseconds old has a backlog
 _UNREACHABLE_AFTER = 3  # episodes in a row
 _LATE = 250  # a worker that sees a lease run out this long after it did was away itself
@@ -129,9 +129,9 @@ def consider(state: State, effects: Effects, facts: AgentFacts, horizon: Timesta
     if pacing.attempts and limits.starts_afresh(facts, pacing, state.now):
         pacing.attempts = 0
 
-    if facts.depth >= MAX_QUEUE_FOR_MUTED and facts.waking_since:
+    if facts.depth >= _FLOOD and facts.waking_since:
         alerts.flooded(state, effects, agent, pacing, facts.depth)
-    elif facts.depth < MAX_QUEUE_FOR_MUTED // 2:
+    elif facts.depth < _FLOOD // 2:
         alerts.retract(effects, pacing, "flooded")
 
     found = verdict(state.policy, facts, pacing, state.now)

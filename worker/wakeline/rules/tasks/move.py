@@ -158,6 +158,7 @@ def _hand_over(state: State, effects: Effects, move: Move) -> None:
     task.assignee = move.report.assignee or former
     task.former_assignees = (*task.former_assignees, former)[-_FORMER_ASSIGNEES_KEPT:]
     task.remote, task.handed_over_at = None, state.now
+    state.tasks.put(task.id, task)
     work.withdraw(effects, task)
     if task.has_approvals:
         approvals.release(state, effects, former, task)

@@ -11,6 +11,7 @@ from wakeline_contracts.limits import MAX_ID_CHARS
 
 _MOST_TASKS_OF_AN_ID = 16  # an id that so many blocks share is ambiguous already
 _OPEN_TASKS_NAMED = 5
+_SHORTEST_UNIQUE_ID = 8
 
 
 def task_of_report(state: State, message: Message, receipt: StoredReceipt) -> str:
@@ -95,10 +96,14 @@ def is_named_after(task: Task, message_id: str, agent: str, operator: str) -> bo
 def _own_task_meant(state: State, message: Message, receipt: StoredReceipt) -> str | None:
     """Models slip when they copy an id. A new task under the wrong one would take the result, and tell nobody."""
     assert message.task_id
-    written, own = message.task_id, state.open_tasks.get(message.sender)
-    of_that_message = receipts.tasks_under(state, written)
+    written = message.task_id
+    own = state.tasks.open_of(message.sender, state.open_tasks.get(message.sender))
+    # A short id, or a number, is as likely to be a new task's that happens to match.
+    could_be_a_messages = len(written) >= _SHORTEST_UNIQUE_ID and not written.isdecimal()
+    of_that_message = receipts.tasks_under(state, written) if could_be_a_messages else set()
     meant = [task_id for task_id in own if task_id.casefold() == written.casefold() or task_id in of_that_message]
-    if len(meant) == 1 and (task := state.tasks.get(meant[0])) and task.assignee == message.sender:
+    task = state.tasks.get(meant[0]) if len(meant) == 1 else None
+    if task and set(message.to) <= {task.originator, task.assignee, state.operator, *task.asked}:
         receipt.warn(f"There is no task {cite(written)}, so this is taken to mean your task {cite(task.id)}.")
         return task.id
     if own and not (message.to or message.distress):

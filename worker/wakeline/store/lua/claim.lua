@@ -9,7 +9,7 @@ if holder == token then return { tonumber(its_attempt), tonumber(started) } end 
 local attempt = redis.call('HGET', PREFIX .. 'tickets', agent)
 if not attempt then return false end
 redis.call('HDEL', PREFIX .. 'tickets', agent) -- used or not, its job is gone
-redis.call('ZADD', PREFIX .. 'wake-by', 'NX', now + 3000, agent) -- the worker may have parked it
+redis.call('ZADD', PREFIX .. 'wake-by', 'NX', now + SOONEST_LOOK, agent) -- the worker may have parked it
 
 -- Since the worker granted the ticket, the agent may have been paused, or its pings withdrawn.
 local waking_id, is_sure = oldest_waking_id(agent)

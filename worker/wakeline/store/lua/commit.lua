@@ -120,7 +120,7 @@ function special.make_due(deadline, lull_ends, ...)
   local tickets, scores = surely('HMGET', PREFIX .. 'tickets', ...), {}
   for i, agent in ipairs({ ... }) do
     if tickets[i] then
-      surely('ZADD', PREFIX .. 'wake-by', 'NX', now + 20000, agent)
+      surely('ZADD', PREFIX .. 'wake-by', 'NX', now + LATEST_LOOK, agent)
     else
       scores[#scores + 1], scores[#scores + 2] = deadline, agent
     end

@@ -54,7 +54,7 @@ local function put_off_if_denied(agent)
   local queue = PREFIX .. 'wake:' .. agent
   if agent == operator or not redis.acl_check_cmd or redis.acl_check_cmd('XRANGE', queue, '-', '+') then return false end
   keep_failure('XRANGE', queue, 'the Redis user may not read it, so its agent cannot be woken')
-  redis.call('ZADD', PREFIX .. 'wake-by', now + 20000, agent)
+  redis.call('ZADD', PREFIX .. 'wake-by', now + LATEST_LOOK, agent)
   redis.call('ZREM', PREFIX .. 'settled-at', agent)
   return true
 end

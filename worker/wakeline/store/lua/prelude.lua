@@ -7,6 +7,9 @@ local PREFIX = string.sub(META, 1, -5)
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
+-- The bounds, as in rules/pacing/schedule.py, within which an agent that holds a ticket is looked at again.
+local SOONEST_LOOK, LATEST_LOOK = 3000, 20000
+
 local function type_of(key)
   return redis.call('TYPE', key)['ok']
 end
@@ -74,17 +77,27 @@ local function waking_ping(entry)
 end
 
 -- Redis does nothing else while a script runs, so all the walks of one script share a budget.
-local bytes_left, COST_OF_AN_ENTRY = 2 * 1024 * 1024, 1024
+local bytes_left, COST_OF_AN_ENTRY = 3 * 1024 * 1024, 1024
 local LONGEST_PAGE = 8 -- any entry may be 1 MiB, however small those before it were
+
+local function fetch(queue, first, last, count)
+  local page = redis.call('XRANGE', queue, first, last, 'COUNT', count)
+  for _, entry in ipairs(page) do bytes_left = bytes_left - #entry[2][2] - COST_OF_AN_ENTRY end
+  return page
+end
+
+local function is_queued(queue, id)
+  return fetch(queue, id, id, 1)[1] ~= nil
+end
 
 -- Visits the entries after an id, until `visit` returns true. Returns false if the budget ran out first.
 local function walk(queue, after, visit)
-  local count = 2
+  local count = 1
   while bytes_left > 0 do
-    local page = redis.call('XRANGE', queue, '(' .. after, '+', 'COUNT', count)
+    local page = fetch(queue, '(' .. after, '+', count)
     for _, entry in ipairs(page) do
-      bytes_left, after = bytes_left - #entry[2][2] - COST_OF_AN_ENTRY, entry[1]
       if visit(entry) then return true end
+      after = entry[1]
     end
     if #page < count then return true end
     count = LONGEST_PAGE
@@ -95,8 +108,9 @@ end
 -- Returns the id or false, and whether that is sure. If it is not, a later call gets further: a long run of quiet pings
 -- is walked only once, since its end is noted in `quiet-until`.
 local function oldest_waking_id(agent)
+  if bytes_left <= 0 then return false, false end
   local queue, noted = PREFIX .. 'wake:' .. agent, redis.call('HGET', PREFIX .. 'quiet-until', agent)
-  if noted and not redis.call('XRANGE', queue, noted, noted)[1] then noted = false end -- it may be another queue by now
+  if noted and not is_queued(queue, noted) then noted = false end -- it may be another queue by now
   local found, last_quiet, bytes_before = false, false, bytes_left
   local is_sure = walk(queue, noted or '0-0', function(entry)
     if waking_ping(entry) then found = entry[1] else last_quiet = entry[1] end
@@ -124,7 +138,7 @@ local function agent_facts(agent)
   if redis.pcall('TYPE', queue)['ok'] == 'stream' then -- one that this user may not read counts as empty
     depth, waking_id, is_sure = redis.call('XLEN', queue), oldest_waking_id(agent)
     local mail_id = redis.call('HGET', PREFIX .. 'operator-mail', agent)
-    if mail_id and redis.call('XRANGE', queue, mail_id, mail_id)[1] then operator_mail = mail_id end
+    if mail_id and is_sure and is_queued(queue, mail_id) then operator_mail = mail_id end
   end
   local facts = {
     agent,

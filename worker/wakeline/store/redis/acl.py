@@ -55,7 +55,7 @@ def _swarm_needs(keys: Keys) -> Iterator[_Need]:
     for key, kind in keys.fixed_types().items():
         yield from _on(key, *_BY_TYPE[kind], *_ANY_TYPE)
     yield from _on(keys.intake, "XREAD STREAMS KEY 0-0")
-    yield from _on(keys.tickets, "HEXISTS KEY x", "HSCAN KEY 0")
+    yield from _on(keys.tickets, "HEXISTS KEY x", "HSCAN KEY 0", "HKEYS KEY")
     yield from _on(keys.paused, "HGETALL KEY")
     yield from _on(keys.mailbox, "XTRIM KEY MINID 0", "PEXPIRE KEY 1")
     yield from _on(keys.table("tasks"), "HSCAN KEY 0")

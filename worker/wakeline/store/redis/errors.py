@@ -15,12 +15,11 @@ _ONLY_IN_A_CLUSTER = (exceptions.ClusterCrossSlotError, exceptions.ClusterDownEr
 
 @dataclass(slots=True)
 class Server:
-    """How errors speak of a swarm's Redis, and what it has been found able to do."""
+    """How errors speak of a swarm's Redis."""
 
     name: str
     key_prefix: str
     advice: Callable[[], str] = str  # what to do when it cannot be reached
-    can_mute: bool | None = None
 
     @contextmanager
     def translating(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from wakeline.store.redis.errors import REDIS_ERRORS, Server
 from wakeline.store.redis.scripts import Command, Scripts
 
 _STOP_CHECK = 0.2
+_BEYOND_EVERY_ID = f"{2**64 - 1}-0"
 _REPLIES_OFF, _REPLIES_ON = ("CLIENT", "REPLY", "OFF"), ("CLIENT", "REPLY", "ON")
 
 
@@ -73,10 +75,13 @@ class Link:
             raise self._server.translated(error) from error
         return replies
 
-    def await_entry(self, stream: str, after: str, seconds: float) -> Command:
-        """Return a command that waits for an entry. Ignore its reply: an entry may be far too large to fetch."""
-        command = ("XREAD", "COUNT", 1, "BLOCK", block_ms(seconds), "STREAMS", stream, after)
-        return _Muted(command) if self._can_mute() else command
+    def await_entry(self, stream: str, after: str, seconds: float) -> tuple[Command, ...]:
+        """Return commands that wait for an entry. Ignore their replies: an entry may be far too large to fetch."""
+        wait = ("XREAD", "COUNT", 1, "BLOCK", block_ms(seconds), "STREAMS", stream, after)
+        if not self._can_mute:
+            return (wait,)
+        # Muting hides an error too, and the caller would spin. The second read finds nothing, but meets the same error.
+        return _Muted(wait), ("XREAD", "STREAMS", stream, _BEYOND_EVERY_ID)
 
     def wait(self, stopped: Callable[[], bool]) -> bool:
         """Wait for a blocking command's reply. False if `stopped()` came true first."""
@@ -110,16 +115,15 @@ class Link:
             self._unanswered.clear()
             self._connection.disconnect()
 
+    @cached_property
     def _can_mute(self) -> bool:
         """Some managed servers lack the command."""
-        if self._server.can_mute is None:
-            try:
-                self._server.can_mute = bool(self.one(*_REPLIES_ON))
-            except Unreachable as error:
-                if not isinstance(error.__cause__, exceptions.ResponseError):
-                    raise
-                self._server.can_mute = False
-        return self._server.can_mute
+        try:
+            return bool(self.one(*_REPLIES_ON))
+        except Unreachable as error:
+            if isinstance(error.__cause__, exceptions.ResponseError):
+                return False
+            raise
 
     def _start_over(self) -> None:
         """The server has restarted or flushed its scripts. Load them, and send all that is unanswered again.
