@@ -226,3 +226,10 @@ def test_repeated_refused_distress_is_counted_and_leaves_the_list_once_answered(
 def test_a_task_shows_a_result_that_came_under_another_key(live):
     Client(swarm=live).send_many([assign(), move("@builder", "completed", result="It is deployed.")])
     assert "> result: It is deployed." in wakeline(live, "task", "7").out
+
+
+def test_a_long_queue_is_shown_and_cleared_whole(live):
+    Client(swarm=live).send_many([mail(body=f"Look at part {number}.") for number in range(450)])
+    assert wakeline(live, "inbox", "@builder", "--all").returncode == 2
+    assert wakeline(live, "inbox", "@builder", "--ack", "--all").out.count("Look at part") == 450
+    assert kinds(live, "@builder") == []

@@ -124,12 +124,20 @@ def test_a_renamed_agents_letters_are_found_under_either_name(swarm):
     assert [len(renamed.dead_letters.select(sender=name)) for name in ("old", "@new", "")] == [1, 1, 0]
 
 
-def test_a_new_recipient_mends_a_misaddressed_assignment_whole(make_swarm):
-    swarm = make_swarm(agents={"lead": {}, "builder": {}})
-    send(swarm, assign(to="@biulder", assignee="@biulder"))
-    letters = swarm.operator_client().dead_letters
-    letters.replay(letters.select(), {"to": "@builder"})
-    assert swarm.operator_client().task("7").assignee == "@builder"
+@pytest.mark.parametrize(
+    ("envelope", "woken"),
+    [
+        (assign(to="@biulder", assignee="@biulder"), {"@builder": ["assigned"]}),
+        (assign(to=None, assignee="@biulder"), {"@builder": ["assigned"]}),
+        (assign(to="@qa", assignee="@biulder"), {"@builder": ["assigned"], "@qa": ["(assigned)"]}),
+        (mail(to=["@qa", "@biulder"]), {"@builder": ["message"], "@qa": ["message"]}),
+    ],
+)
+def test_a_new_recipient_replaces_only_the_names_that_are_wrong(make_swarm, envelope, woken):
+    swarm = make_swarm(agents={"lead": {}, "builder": {}, "qa": {}})
+    send(swarm, envelope)
+    replay(swarm, {"to": "@builder"})
+    assert {agent: found for agent, found in queues(swarm).items() if agent != "@lead"} == woken
 
 
 def test_long_and_short_letters_are_replayed_whole_and_in_order(swarm):

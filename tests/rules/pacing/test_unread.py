@@ -3,7 +3,7 @@
 import pytest
 
 from tests.episodes import claim, episode, notices, urgent
-from tests.talk import add, clear, mail, pings, send
+from tests.talk import add, assign, clear, mail, move, pings, send
 from wakeline.store import Store, agents, jobs
 from wakeline.testing import TestSwarm
 
@@ -95,3 +95,11 @@ def test_a_reload_reaches_a_parked_agent(swarm):
     park(swarm, "@builder")
     agents.look_again_at_all(swarm.store)
     assert swarm.store.redis.zscore(swarm.store.keys.wake_by, "@builder") == 0
+
+
+def test_an_agent_that_has_worked_from_its_inbox_is_still_named_amid_them(swarm):
+    send(swarm, assign(), move("@builder", "completed", body="Done."))
+    clear(swarm)
+    park(swarm, *(f"@ghost{number}" for number in range(10)))
+    park(swarm, "@builder")
+    assert [notice.split()[0] for notice in notices(swarm)] == ["Nobody", "@builder"]

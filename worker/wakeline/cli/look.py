@@ -10,16 +10,19 @@ from wakeline import defaults
 from wakeline.cli import exits, inside_episode
 from wakeline.cli.options import Json, Limit, Page, TaskId, open_client, open_operator, open_swarm
 from wakeline.cli.output import age, clock, indented, say, say_json
+from wakeline.errors import UsageError
 from wakeline.text import cite, clip, one_line
 from wakeline.timestamps import span
 
 if TYPE_CHECKING:
+    from wakeline.client.agent import Client
     from wakeline.client.operator.approvals import ApprovalView
     from wakeline.client.operator.distress import DistressView
     from wakeline.client.operator.stats import Status
     from wakeline.client.views import HistoryItem, TaskView
     from wakeline.runtime.doctor import Finding
     from wakeline_contracts.blocker import Blocker
+    from wakeline_contracts.digest import Digest
 
 _EXCERPT_CHARS = 600
 _WHOLE_CHARS = 100_000
@@ -32,27 +35,39 @@ def inbox(
     wait: Annotated[bool, typer.Option("--wait", help="Wait for a waking ping.")] = False,
     timeout: Annotated[float | None, typer.Option(min=0, help="With --wait: give up after these seconds.")] = None,
     ack: Annotated[bool, typer.Option("--ack", help="Acknowledge the pings that are shown.")] = False,
+    to_the_end: Annotated[bool, typer.Option("--all", help="With --ack: go on until none is left.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show an agent's pending pings.
 
     Example: `wakeline inbox @builder --wait --ack`
     """
-    from wakeline.digests import prompt
-
+    if to_the_end and not ack:
+        raise UsageError("`--all` needs `--ack`, since only that makes room for the next pings.")
     if timeout is None:
         timeout = math.inf
     client = open_client(context, agent, wait=0)
     digest = client.inbox(timeout if wait else 0)
+    is_woken = any(ping.wake for ping in digest.pings)
+    while True:
+        _say_digest(client, digest, as_json)
+        if ack:  # only now, so that a failure to print loses no ping
+            client.ack(digest)
+        if not (to_the_end and digest.pings and digest.remaining):
+            break
+        digest = client.inbox()
+    if wait and not is_woken:
+        raise typer.Exit(exits.UNANSWERED)
+
+
+def _say_digest(client: "Client", digest: "Digest", as_json: bool) -> None:
+    from wakeline.digests import prompt
+
     if as_json:
         say_json(digest)
     else:
         is_episode = client.swarm.settings.agent is not None and digest.agent != client.swarm.operator
         say(prompt.render(digest, instructions=is_episode).rstrip())
-    if ack:  # only now, so that a failure to print loses no ping
-        client.ack(digest)
-    if wait and not any(ping.wake for ping in digest.pings):
-        raise typer.Exit(exits.UNANSWERED)
 
 
 def blocked(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: Json = False) -> None:

@@ -209,7 +209,7 @@ class Storm(Record):
 
 
 class Strangers(Record):
-    """One day's alerts about names that are not listed, have never run, and leave their pings unread."""
+    """One day's alerts about names that are not listed, have done nothing, and leave their pings unread."""
 
     since: Timestamp
     names: list[str] = []  # those with an alert of their own

@@ -152,7 +152,12 @@ def _triggers(swarm: Swarm) -> Iterator[Finding]:
     for view in Agents(swarm).troubled(_MOST_NAMED):
         level: Literal["warning", "error"] = "error" if view.error and view.standing != "quiet" else "warning"
         text = f"{view.agent}: {view.why} {one_line(view.error)}".strip()
-        yield Finding(level=level, text=text, fix=f"See `wakeline explain {view.agent}`, then `wakeline resume`.")
+        fix = f"See `wakeline explain {view.agent}`, then `wakeline resume {view.agent}`."
+        if view.standing == "due":
+            fix = f"Run a trigger for it, or read its pings with `wakeline inbox {view.agent} --ack --all`."
+        yield Finding(level=level, text=text, fix=fix)
+    if (more := len(agents.troubled(swarm.store)) - _MOST_NAMED) > 0:
+        yield Finding(level="warning", text=f"Further agents in trouble: {more:,}", fix="See `wakeline agents`.")
 
 
 def _trigger_problem(agent: str, problem: str) -> Finding:
@@ -206,7 +211,7 @@ def _orphans(swarm: Swarm) -> Iterator[Finding]:
             text = f"{store.keys.wake(agent)} has the wrong type."
             yield Finding(level="error", text=text, fix="Delete it; otherwise the next ping renames it.")
     for agent in _unlisted(roster, (agent for agent, depth in depths.items() if depth > 0)):
-        fix = f"List it in wakeline.toml again, or read and clear them with `wakeline inbox {agent} --ack`."
+        fix = f"List it in wakeline.toml again, or read and clear them with `wakeline inbox {agent} --ack --all`."
         yield Finding(level="warning", text=f"{agent} no longer exists, but has pings: {depths[agent]:,}", fix=fix)
     for agent in _unlisted(roster, task_store.assignees(store)):
         task_ids = one_line(", ".join(task_store.open_ids(store, agent, 10)))

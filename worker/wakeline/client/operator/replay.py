@@ -13,11 +13,14 @@ from wakeline.rules.fold import fold
 from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, Replay, Snapshot
 from wakeline.rules.parse import decoding
 from wakeline.rules.parse.envelope import parse
+from wakeline.rules.parse.recipients import names_in
 from wakeline.rules.refusal import Refusal
+from wakeline.rules.roster import Roster
 from wakeline.store import agents, meta
 from wakeline.store.dead_letters import StoredLetter
 from wakeline.store.receipts import Reply
 from wakeline.store.snapshot import load_missing
+from wakeline_contracts.addresses import ME
 from wakeline_contracts.base import Written
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 
@@ -33,7 +36,7 @@ class Replayed(Written):
 def send_again(
     swarm: Swarm, letters: Sequence[StoredLetter], changes: Changes, *, wait: float, dry_run: bool
 ) -> list[Replayed]:
-    envelopes = [_mended(letter, changes) for letter in letters]
+    envelopes = [_mended(letter, changes, swarm.policy.roster) for letter in letters]
     replies = _rehearse(swarm, envelopes) if dry_run else swarm.post(envelopes, wait)
     return [
         Replayed(dead_letter_id=letter.id, envelope=as_text(raw[:MAX_ENVELOPE_BYTES]), result=as_result(reply, None))
@@ -41,7 +44,7 @@ def send_again(
     ]
 
 
-def _mended(letter: StoredLetter, changes: Changes) -> tuple[bytes, Control]:
+def _mended(letter: StoredLetter, changes: Changes, roster: Roster) -> tuple[bytes, Control]:
     """Return what to send. It is encoded anew only if keys are set, or if it came as flat fields."""
     raw = letter.envelope
     document = _document(raw, flat=letter.flat)
@@ -53,7 +56,7 @@ def _mended(letter: StoredLetter, changes: Changes) -> tuple[bytes, Control]:
     elif changes:
         if document is None:
             raise UsageError(f"Dead letter {letter.id} is not a JSON object, so it has no keys to set; send it anew.")
-        for path, value in _with_the_assignee(document, changes).items():
+        for path, value in _readdressed(document, changes, roster).items():
             _set(document, path, value)
         encode_anew = True
     if document is not None and encode_anew:
@@ -76,12 +79,20 @@ def _document(raw: bytes, *, flat: bool) -> decoding.Document | None:
     return document
 
 
-def _with_the_assignee(document: decoding.Document, changes: Mapping[str, Any]) -> Mapping[str, Any]:
-    """An assignment may name its recipient twice, and a new `to` means both."""
-    task = document.get("task")
-    if "to" in changes and type(task) is dict and task.get("assignee") and task["assignee"] == document.get("to"):
-        return {"task.assignee": changes["to"], **changes}
-    return changes
+def _readdressed(document: decoding.Document, changes: Mapping[str, Any], roster: Roster) -> Mapping[str, Any]:
+    """A new `to` takes the place of the names that are no agent's, so that the letter's other recipients still get it."""
+    new = changes.get("to")
+    if type(new) is not str:
+        return changes
+    task, names = document.get("task"), names_in(document.get("to"))
+    assignee = task.get("assignee") if type(task) is dict else None
+    assignees = names_in(assignee)
+    wrong = {name for name in [*names, *assignees] if not roster.agent(name) and roster.resolve(name) != ME}
+    replaced = wrong or set(names)
+
+    to = list(dict.fromkeys(new if name in replaced else name for name in names)) or [new]
+    readdressed = {**changes, "to": to if to[1:] else to[0]}
+    return {"task.assignee": new, **readdressed} if replaced.intersection(assignees) else readdressed
 
 
 def _set(document: decoding.Document, path: str, value: Any) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from wakeline import defaults
 from wakeline.rules.delivery.pings import add_earlier, notice
 from wakeline.rules.effects import Effects
-from wakeline.rules.inputs import RemoteNews
+from wakeline.rules.inputs import AgentFacts, RemoteNews
 from wakeline.rules.outgoing import Outgoing
 from wakeline.rules.records import Block, Episode, Fault, Pacing, PingRef, Storm, Strangers, Task
 from wakeline.rules.state import WHOLE_LIST, State
@@ -108,12 +108,13 @@ def _note_stall(state: State, effects: Effects, task: Task, told: str, pings: li
 # About agents. Each topic is raised once, and stays in the agent's pacing record until it is retracted.
 
 
-def unhandled_ping(state: State, effects: Effects, agent: str, pacing: Pacing, waited: Milliseconds) -> None:
+def unhandled_ping(state: State, effects: Effects, facts: AgentFacts, pacing: Pacing, waited: Milliseconds) -> None:
+    agent = facts.agent
     if "unhandled" in pacing.alerts:
         return
     subject = f"{agent} has had a waking ping for {span(waited)}, and no episode is running"
     alert = _stalled(state, "unhandled", subject, f"`wakeline explain {agent}` says why.", agent=agent)
-    if agent in state.policy.roster.agents or pacing.last_end:
+    if agent in state.policy.roster.agents or pacing.last_end or facts.progress_at:
         pacing.alerts["unhandled"] = _wake_operator(state, effects, alert)
     else:
         pacing.alerts["unhandled"] = _tell_of_stranger(state, effects, agent, alert)
@@ -134,7 +135,7 @@ def _tell_of_stranger(state: State, effects: Effects, agent: str, alert: Outgoin
         strangers.has_one_notice = True
         effects.withdraw(standing.values())
         subject = f"Nobody reads the pings of {', '.join(strangers.names)} and maybe more"
-        body = "None is listed or has ever run. `wakeline agents` shows them all. You hear of no more for a day."
+        body = "None is listed, or has ever run or worked on a task. `wakeline agents` shows them all. You hear of no more for a day."
         _wake_operator(state, effects, _stalled(state, "unhandled", subject, body))
     return PingRef(state.operator, effects.new_id())  # no ping has this id, so retracting it leaves the notice
 
@@ -142,8 +143,9 @@ def _tell_of_stranger(state: State, effects: Effects, agent: str, alert: Outgoin
 def flooded(state: State, effects: Effects, agent: str, pacing: Pacing, depth: int) -> None:
     if "flooded" in pacing.alerts:
         return
-    senders = [sender for sender, _ in Counter(state.latest_senders.get(agent)).most_common(3)]
-    subject = f"{agent} is flooded: it has {depth:,} pings, and the latest are from {', '.join(senders)}"
+    latest = state.latest_senders.get(agent)
+    shares = ", ".join(f"{count} from {sender}" for sender, count in Counter(latest).most_common(3))
+    subject = f"{agent} is flooded with {depth:,} pings. Of the last {len(latest)}: {shares}"
     body = (
         f"They are all kept. `wakeline pause` stops a sender's episodes, and `wakeline inbox {agent}` shows the pings."
     )

@@ -180,7 +180,7 @@ def _act_on(state: State, effects: Effects, found: Verdict, facts: AgentFacts, p
     waited = now - max(facts.waking_since, pacing.attended_at)
     patience = ms(state.timing.unhandled_ping) - waited
     if patience <= 0 and agent != state.operator:
-        alerts.unhandled_ping(state, effects, agent, pacing, waited)
+        alerts.unhandled_ping(state, effects, facts, pacing, waited)
 
     if found.standing == "due":
         effects.grant_ticket(agent, attempt=pacing.attempts + 1)
