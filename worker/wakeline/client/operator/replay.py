@@ -80,7 +80,7 @@ def _document(raw: bytes, *, flat: bool) -> decoding.Document | None:
 
 
 def _readdressed(document: decoding.Document, changes: Mapping[str, Any], roster: Roster) -> Mapping[str, Any]:
-    """A new `to` takes the place of the names that are no agent's, so that the letter's other recipients still get it."""
+    """A new `to` replaces only the names that are no agent's, so that the letter's other recipients still get it."""
     new = changes.get("to")
     if type(new) is not str:
         return changes

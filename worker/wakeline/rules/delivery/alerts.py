@@ -135,7 +135,7 @@ def _tell_of_stranger(state: State, effects: Effects, agent: str, alert: Outgoin
         strangers.has_one_notice = True
         effects.withdraw(standing.values())
         subject = f"Nobody reads the pings of {', '.join(strangers.names)} and maybe more"
-        body = "None is listed, or has ever run or worked on a task. `wakeline agents` shows them all. You hear of no more for a day."
+        body = "None is listed or has done any work. `wakeline agents` shows them all, and those that follow today."
         _wake_operator(state, effects, _stalled(state, "unhandled", subject, body))
     return PingRef(state.operator, effects.new_id())  # no ping has this id, so retracting it leaves the notice
 
