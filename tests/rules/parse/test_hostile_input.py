@@ -1,8 +1,10 @@
 """Whatever arrives gets a clear outcome, and the next message goes through."""
 
+import gc
 import json
 import resource
 import subprocess
+import weakref
 from itertools import product
 
 import pytest
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 from tests.processes import WAKELINE, environment
 from tests.talk import BLOCKER, block, mail
 from wakeline.rules.inputs import Entry
+from wakeline.rules.parse import recipients
 from wakeline.rules.parse.envelope import parse
 from wakeline.rules.parse.labels import labelled_values
 from wakeline.rules.parse.message import Invalid
@@ -158,3 +161,18 @@ def test_a_capped_worker_gets_through_slow_patterns_a_huge_entry_and_a_long_chai
     assert len(json.loads(redis.hvals(prefix + "deadlocks")[0])) == 10_000
     assert not redis.hget(prefix + "counts", "reason:internal-error")
     assert len(redis.xrevrange(prefix + "dead", count=1)[0][1][b"envelope"]) > 100 * 2**20
+
+
+@pytest.mark.parametrize("raw", [b"{oops", b"\xff", b'{"from": 7}', json.dumps(block(expiresAt="soon")).encode(), None])
+def test_a_refused_entry_keeps_nothing_of_its_batch_in_memory(raw, monkeypatch):
+    def turn():
+        batch = set()
+        parsed = parse(Entry("1-1", 1, [b"envelope", raw or json.dumps(mail()).encode()]), Roster())
+        assert type(parsed) is Invalid
+        return weakref.ref(batch)
+
+    if raw is None:  # a bug
+        monkeypatch.setattr(recipients, "read", None)
+    batch = turn()
+    gc.collect()
+    assert batch() is None

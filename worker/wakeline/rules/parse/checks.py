@@ -7,14 +7,11 @@ from pydantic import ValidationError
 from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.message import Message
 from wakeline.rules.parse.recipients import names_in
-from wakeline.rules.parse.task import (
-    task_id_text,
-    unknown_keys,
-)
+from wakeline.rules.parse.task import task_id_text
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.roster import Roster
 from wakeline.text import cite
-from wakeline_contracts.envelope import ENVELOPE, ENVELOPE_KEYS
+from wakeline_contracts.envelope import ENVELOPE
 from wakeline_contracts.limits import MAX_ID_CHARS, MAX_WAITING_ON
 from wakeline_contracts.ping import Priority
 
@@ -57,11 +54,11 @@ def _written_waits(document: Document) -> list[Any]:
     return []
 
 
-def check_types(document: Document) -> Document:
-    """Check the document against the envelope's model, and return the keys that the model does not know."""
+def check_types(document: Document) -> None:
+    """Check the document against the envelope's model."""
     try:
         ENVELOPE.validator.validate_python(document)
-        return {} if ENVELOPE_KEYS.issuperset(document) else unknown_keys(document, ENVELOPE_KEYS)
+        return
     except ValidationError as invalid:
         # A union fails once for each of its members. The deepest error is that of the closest fit.
         error = max(invalid.errors(include_input=False), key=lambda error: len(error["loc"]))

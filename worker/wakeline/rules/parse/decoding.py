@@ -22,7 +22,6 @@ _NAMES_DISTRESS = re.compile(
     rb"(?:state|status|idle_?reason)[\\\"'\s:=]{1,16}(?:task.state.)?(?:input.?required|auth.?required|blocked|failed)\b",
     re.IGNORECASE,
 )
-_SHORT = 1_024
 _TOO_DEEP = f"The envelope nests deeper than {MAX_NESTING} levels; flatten it, or link to the data instead."
 
 
@@ -75,11 +74,6 @@ def document_of(submission: Submission) -> Document:
     if submission.flat_fields:
         return from_flat_fields(submission.flat_fields)
     return from_json_object(submission.raw)
-
-
-def is_plainly_shallow(raw: bytes) -> bool:
-    """For a short envelope, counting its brackets is quicker than `check_nesting`."""
-    return len(raw) < _SHORT and raw.count(b"{") + raw.count(b"[") <= MAX_NESTING
 
 
 def decode(raw: bytes) -> Any:

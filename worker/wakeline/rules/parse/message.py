@@ -91,7 +91,7 @@ class Noise(ParsedMessage):
 
 
 @final
-class Invalid(ParsedMessage):
+class Invalid(ParsedMessage, gc=True):  # a bug's traceback leads back to it
     refusal: Refusal
     bug: Exception | None = None  # if the parser itself failed
 
