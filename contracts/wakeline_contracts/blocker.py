@@ -1,7 +1,5 @@
 """The blocker: why a task is stuck or has failed. Envelopes, pings, stored records and tools all take it from here."""
 
-from typing import Any
-
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
@@ -29,17 +27,6 @@ class Blocker(BlockerReport):
     summary: str = Field(description="What is wrong.")
     options: list[str] = Field(default_factory=list, json_schema_extra={"default": []})  # type: ignore[assignment]
     waiting_on: list[str] = Field(default_factory=list, json_schema_extra={"default": []})  # type: ignore[assignment]
-
-    def as_dict(self) -> dict[str, Any]:
-        """Like `model_dump`, at a fifth of the cost. The worker writes a blocker several times for each block."""
-        return {
-            "summary": self.summary,
-            "requestedInput": self.requested_input,
-            "options": self.options,
-            "retry": self.retry,
-            "artifactLink": self.artifact_link,
-            "waitingOn": self.waiting_on,
-        }
 
 
 BLOCKER_KEYS = tuple(map(to_camel, BlockerReport.model_fields))

@@ -6,6 +6,7 @@ import pytest
 
 from contracts.generate import expected_files
 from tests.talk import BLOCKER, assign, block, pings, send
+from wakeline.rules.records import StoredBlocker, decoder, encode
 from wakeline_contracts.blocker import Blocker
 
 ROOT = Path(__file__).parents[2]
@@ -34,4 +35,6 @@ def test_what_is_sent_and_what_is_written_fit_the_published_schemas(swarm):
 
 def test_a_blocker_is_stored_with_every_field_of_its_model():
     blocker = Blocker.model_validate(BLOCKER | {"retry": "Soon.", "artifactLink": "log.txt", "waitingOn": ["8"]})
-    assert list(blocker.as_dict().items()) == list(blocker.model_dump().items())
+    written = blocker.model_dump_json().encode()
+    stored = decoder(StoredBlocker)(written)
+    assert (encode(stored), stored.for_readers()) == (written, blocker)

@@ -147,7 +147,7 @@ def test_a_receipt_says_what_holds_an_agent_and_how_to_lift_that(swarm, restrain
     assert swarm.client("@lead").send(urgent()).held == []
 
 
-def test_a_backlog_holds_up_no_episode_whose_ping_is_written(swarm, monkeypatch):
+def test_a_backlog_holds_up_no_episode_whose_ping_is_written(swarm):
     send(swarm, block())
     held = claim(swarm, "@operator")
     first = swarm.operator_client().inbox().pings
@@ -158,9 +158,8 @@ def test_a_backlog_holds_up_no_episode_whose_ping_is_written(swarm, monkeypatch)
         add(swarm, mail(priority="low"), at=long_ago + number)
     leases.finish(swarm.store, held, Episode(held.started_at, 1, "host", "succeeded"), [ping.id for ping in first])
 
-    monkeypatch.setattr(backlog, "_LONGEST_RUN", 0)
     with swarm.store.link() as link:
-        backlog.catch_up(Loop(swarm.store, link, swarm.settings.policy(), 1, quiet=True))
+        backlog.catch_up(Loop(swarm.store, link, swarm.settings.policy(), 1, quiet=True), lambda: True)
     assert swarm.store.redis.xlen(swarm.store.keys.intake) > 10
     assert claim(swarm, "@operator") and kinds(swarm, "@operator") == ["blocked"]
 

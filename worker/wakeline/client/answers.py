@@ -91,6 +91,6 @@ def _to_distress(store: Store, name: str | int, body: str, option: int | None) -
 
 def _check_option(blocker: Blocker | None, option: int) -> None:
     try:
-        answers.check_option(blocker, option)
+        answers.check_option(blocker.options if blocker else [], option)
     except Refusal as refusal:
         raise UsageError(refusal.detail) from None

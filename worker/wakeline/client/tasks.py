@@ -113,14 +113,14 @@ def views(store: Store, tasks: Sequence[Task]) -> list[TaskView]:
     ]
 
 
-def _blockers(store: Store, tasks: Sequence[Task]) -> dict[str, Blocker | None]:
+def _blockers(store: Store, tasks: Sequence[Task]) -> dict[str, Blocker]:
     """Return the blockers by task id. One that is too large for its task is kept only in the history."""
     blockers = {task.id: task.block.blocker for task in tasks if task.block}
     large = [(task.id, task.block.entry) for task in tasks if task.block and not task.block.blocker]
     for (task_id, _), entry in zip(large, task_store.history(store, large), strict=True):
         if entry:
             blockers[task_id] = entry.blocker
-    return blockers
+    return {task_id: blocker.for_readers() for task_id, blocker in blockers.items() if blocker}
 
 
 def refused_distress(store: Store, expected: int = _DISTRESS_PAGE) -> Iterator[tuple[str, Distress]]:

@@ -123,6 +123,7 @@ def as_receipt(message_id: str, stored: records.StoredReceipt) -> Receipt:
 def as_history_item(index: int, entry: records.HistoryEntry) -> HistoryItem:
     decoded = {
         "index": index,
+        "blocker": entry.blocker and entry.blocker.for_readers(),
         "at": moment(entry.at),
         "extra": msgspec.json.decode(entry.extra),
         "task_extra": msgspec.json.decode(entry.task_extra),

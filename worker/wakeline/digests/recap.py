@@ -36,7 +36,7 @@ def _passages(history: Sequence[HistoryEntry]) -> Iterator[tuple[str, str]]:
         if index == 0:
             yield "The brief", clip(words, _LONGEST_BRIEF)
         if entry.kind == "blocked" and entry.blocker:
-            lines = blocker_lines(entry.blocker, numbered=False)
+            lines = blocker_lines(entry.blocker.for_readers(), numbered=False)
             yield f"{entry.sender} asked", "\n".join(line.passage(_LONGEST_PASSAGE) for line in lines)
         elif index and entry.kind in ("resumed", "assigned"):
             verb = "answered" if entry.kind == "resumed" else "handed it over"

@@ -7,6 +7,7 @@ and each commit expects the version that the last one set. So if one fails, all 
     Redis                      | load 2, read 3   | commit 1          | load 3, read 4   | commit 2
 """
 
+from collections.abc import Callable
 from time import monotonic
 
 from wakeline.engine.loop import Loop
@@ -21,42 +22,63 @@ from wakeline.store.intake import Batch
 from wakeline.store.redis.link import Replies
 from wakeline_contracts.limits import MAX_QUEUE_FOR_MUTED
 
-_LONGEST_RUN = 0.3  # seconds; only a run's first batch considers wakes, so a backlog delays them by at most this
+_BETWEEN_WAKES = 0.3  # seconds; only some batches consider wakes, so a backlog delays them by at most this
+_LONGEST_RUN = 10  # seconds; the heartbeat is given its turn between two runs
 
 
-def catch_up(loop: Loop) -> None:
-    """Handle batches until intake is empty, or it is time to consider wakes again."""
-    link, deadline = loop.link, monotonic() + _LONGEST_RUN
-    batch = intake.as_batch(link.one(*intake.read_command(link, loop.batch_size)))
-    version = batch.version
+class _Chain:
+    """Commits, of which the last may still be on its way."""
+
+    def __init__(self, loop: Loop, version: bytes) -> None:
+        self._loop = loop
+        self._version = version
+        self._unconfirmed: Commit | None = None
+
+    def send(self, decision: Decision) -> None:
+        commit = commits.prepare(self._loop.link, decision, expected_version=self._version)
+        self.confirm()
+        commit.send(self._loop.link)
+        self._unconfirmed, self._version = commit, commit.new_version
+
+    def confirm(self) -> None:
+        if self._unconfirmed:
+            self._loop.confirm(self._unconfirmed)
+            self._unconfirmed = None
+
+
+def catch_up(loop: Loop, stopped: Callable[[], bool]) -> None:
+    """Handle batches until intake is empty, or for one run."""
+    roster, started = loop.policy.roster, monotonic()
+    batch = intake.as_batch(loop.link.one(*intake.read_command(loop.link, loop.batch_size)))
+    chain = _Chain(loop, batch.version)
     prefetch = _prefetch(loop, batch)
-    entries = parse_all(batch.entries, loop.policy.roster)
-    snapshot = loop.load(loop.request(entries, batch.horizon))
-    unconfirmed: Commit | None = None
+    entries = parse_all(batch.entries, roster)
+    snapshot, wakes_read_at = loop.load(loop.request(entries, batch.horizon)), started
 
     while True:
         decision = loop.decide(entries, snapshot)
         # A fold may stop early. The entries that it left must come before any later ones.
-        if prefetch is None or len(decision.effects.consumed) < len(entries):
+        is_whole = len(decision.effects.consumed) == len(entries)
+        if not (prefetch and is_whole) or stopped() or monotonic() - started > _LONGEST_RUN:
             break
         batch = intake.as_batch(prefetch.get())
-        entries = parse_all(batch.entries, loop.policy.roster)
-        # Loading goes ahead of this commit, or it would wait for it. `_bring_forward` makes up for that.
-        request = loop.request(entries, batch.horizon, wakes=False)
-        prefetch = _prefetch(loop, batch) if monotonic() < deadline else None
-        commit = commits.prepare(link, decision, expected_version=version)
-        commit.send(link)
-        if unconfirmed:
-            loop.confirm(unconfirmed)
-        unconfirmed, version = commit, commit.new_version
-        snapshot = loop.load(request)
-        _bring_forward(snapshot, decision)
+        if monotonic() - wakes_read_at < _BETWEEN_WAKES:
+            # Loading goes ahead of this commit, or it would wait for it. `_bring_forward` makes up for that.
+            entries = parse_all(batch.entries, roster)
+            request = loop.request(entries, batch.horizon, wakes=False)
+            prefetch = _prefetch(loop, batch)
+            chain.send(decision)
+            snapshot = loop.load(request)
+            _bring_forward(snapshot, decision)
+        else:  # who is due depends on this commit, so this load must wait
+            chain.send(decision)
+            entries = parse_all(batch.entries, roster)
+            request = loop.request(entries, batch.horizon)
+            prefetch = _prefetch(loop, batch)
+            snapshot, wakes_read_at = loop.load(request), monotonic()
 
-    commit = commits.prepare(link, decision, expected_version=version)
-    commit.send(link)
-    if unconfirmed:
-        loop.confirm(unconfirmed)
-    loop.confirm(commit)
+    chain.send(decision)
+    chain.confirm()
     loop.is_behind = not batch.exhausted
 
 

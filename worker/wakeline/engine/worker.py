@@ -12,6 +12,7 @@ from wakeline.engine.heartbeat import Heartbeat
 from wakeline.engine.log import keys_renamed
 from wakeline.engine.loop import BATCH_SIZE, Loop
 from wakeline.errors import Unreachable, WrongType
+from wakeline.rules.parse.warm_up import warm_up
 from wakeline.rules.policy import Policy
 from wakeline.store import Store, agents, meta, retention, succession
 from wakeline.store.commit import VersionConflict
@@ -67,6 +68,7 @@ class Worker:
 
     def run(self, stop: threading.Event, *, burst: bool = False) -> None:
         """Work until `stop` is set. A burst ends with intake, and gives up on a Redis that it cannot reach."""
+        warm_up()
         try:
             self._outlast_outages(stop, burst=burst)
         finally:
@@ -134,7 +136,7 @@ class Worker:
             loop = Loop(self._store, link, self.policy, self._batch_size, quiet=self._quiet)
             while not is_over():
                 if loop.is_behind:
-                    backlog.catch_up(loop)
+                    backlog.catch_up(loop, is_over)
                 elif not loop.turn(is_over, wait=not burst) and burst:
                     return
                 self._heartbeat.beat(self.policy)

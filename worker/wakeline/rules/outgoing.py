@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import UNSET, Raw, Struct, UnsetType
 
+from wakeline.rules.records import StoredBlocker
 from wakeline_contracts.ping import Kind, Priority
 from wakeline_contracts.states import TaskState
 
@@ -34,7 +35,7 @@ class Outgoing(Struct, rename={"origin": "from", "message_id": "messageId"}, omi
     body: str
     extra: Raw
     task: OutgoingTask | None
-    blocker: dict[str, Any] | None
+    blocker: StoredBlocker | None
     earlier: list[dict[str, Any]] | None = None
     choice: str | UnsetType | None = UNSET  # a `resumed` ping has it even if it is null
     sender: str | None = None

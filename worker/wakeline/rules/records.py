@@ -6,7 +6,7 @@ Records are stored as JSON arrays, so the order of fields is part of the storage
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
-from msgspec import Raw, Struct, field, json
+from msgspec import Raw, Struct, field, json, structs
 
 from wakeline.timestamps import Microstamp, Timestamp
 from wakeline_contracts.blocker import Blocker
@@ -47,11 +47,25 @@ class Spent(Record):
         return Spent(self.tokens // ways, {currency: amount / ways for currency, amount in self.money.items()})
 
 
+class StoredBlocker(Struct, rename="camel", frozen=True, gc=False):
+    """A blocker in the form that is quick to read and write. Its JSON is that of `Blocker`, which readers get."""
+
+    summary: str
+    requested_input: str | None = None
+    options: list[str] = []
+    retry: str | None = None
+    artifact_link: str | None = None
+    waiting_on: list[str] = []
+
+    def for_readers(self) -> Blocker:
+        return Blocker.model_validate(structs.asdict(self))
+
+
 class Block(Record):
     """A task's present stay in a waiting state."""
 
     entry: int  # the history entry that raised it
-    blocker: Blocker | None  # None if it is too large to carry along: the history entry has it
+    blocker: StoredBlocker | None  # None if it is too large to carry along: the history entry has it
     message_ids: list[str]  # the message that raised it, then those that repeated it
     pings: list[PingRef] = []
     pending: list[str] = []  # the tasks in `waitingOn` that have not ended
@@ -117,7 +131,7 @@ class HistoryEntry(Record):
     message_id: str
     subject: str
     body: str
-    blocker: Blocker | None = None
+    blocker: StoredBlocker | None = None
     extra: Raw = NO_EXTRA
     task_extra: Raw = NO_EXTRA
     choice: str | None = None
@@ -306,10 +320,9 @@ class Pacing(Record):
     day_forgiven: int = 0  # the part of `day_count` from before a `resume`, which the daily limit leaves out
 
 
-# The blocker is the one pydantic model among these structs, so the hooks handle nothing else.
-encode: Callable[[Any], bytes] = json.Encoder(enc_hook=Blocker.as_dict).encode
+encode: Callable[[Any], bytes] = json.Encoder().encode
 
 
 def decoder(record: type[T]) -> Callable[[bytes], T]:
     """Return the function that reads a stored record. It raises ValueError for a damaged one."""
-    return json.Decoder(record, dec_hook=lambda _, fields: Blocker.model_validate(fields)).decode
+    return json.Decoder(record).decode

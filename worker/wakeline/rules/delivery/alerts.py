@@ -11,11 +11,10 @@ from wakeline.rules.delivery.pings import add_earlier, notice
 from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import AgentFacts, RemoteNews
 from wakeline.rules.outgoing import Outgoing
-from wakeline.rules.records import Block, Episode, Fault, Pacing, PingRef, Storm, Strangers, Task
+from wakeline.rules.records import Block, Episode, Fault, Pacing, PingRef, StoredBlocker, Storm, Strangers, Task
 from wakeline.rules.state import WHOLE_LIST, State
 from wakeline.text import cite, clip
 from wakeline.timestamps import Milliseconds, Timestamp, ms, span
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import EarlierQuestion
 from wakeline_contracts.states import OPEN
 
@@ -35,7 +34,12 @@ _DAY = ms(defaults.DAY)
 
 
 def still_blocked(
-    state: State, effects: Effects, task: Task, block: Block, blocker: Blocker | None, earlier: list[EarlierQuestion]
+    state: State,
+    effects: Effects,
+    task: Task,
+    block: Block,
+    blocker: StoredBlocker | None,
+    earlier: list[EarlierQuestion],
 ) -> PingRef:
     subject = f"{task.assignee} has been waiting on task {cite(task.id)} for {span(state.now - task.since)}"
     # It has the block's own message id, so that a reply to the reminder answers the block.
@@ -48,7 +52,7 @@ def deadlock(
     state: State,
     effects: Effects,
     task: Task,
-    blocker: Blocker | None,
+    blocker: StoredBlocker | None,
     earlier: list[EarlierQuestion],
     cycle: list[str],
 ) -> PingRef:

@@ -16,13 +16,13 @@ from wakeline.rules.records import (
     OpenRefusals,
     PingRef,
     Said,
+    StoredBlocker,
     StoredReceipt,
 )
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import WHOLE_LIST, State
 from wakeline.text import cite, clip
 from wakeline.timestamps import entry_time, ms
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.receipt import SPAM
 
 TASKLESS = ""
@@ -89,7 +89,9 @@ def withdraw_refusals(state: State, effects: Effects, sender: str, task_id: str,
         state.open_refusals.delete(key)
 
 
-def withdraw_taskless_distress(state: State, effects: Effects, sender: str, task_id: str, blocker: Blocker) -> None:
+def withdraw_taskless_distress(
+    state: State, effects: Effects, sender: str, task_id: str, blocker: StoredBlocker
+) -> None:
     """Take back distress that named no task, or could not be read, once its sender has said the same properly."""
     refusals = state.open_refusals.get(TASKLESS)
     if refusals is None:
@@ -131,7 +133,7 @@ def sweep_spam(state: State, effects: Effects) -> None:
     effects.sweep_spam_again(next_sweep)
 
 
-def _is_said_again(distress: Distress, sender: str, task_id: str, blocker: Blocker) -> bool:
+def _is_said_again(distress: Distress, sender: str, task_id: str, blocker: StoredBlocker) -> bool:
     """Other words, or the same words about another task, may be another matter, which must not fall silent."""
     text = distress.text
     is_own = distress.sender == sender if distress.sender else f'"{sender}"' in text

@@ -9,11 +9,10 @@ from wakeline.rules.outgoing import Outgoing, OutgoingTask
 from wakeline.rules.parse import gist
 from wakeline.rules.parse.message import Message
 from wakeline.rules.parse.task import packed
-from wakeline.rules.records import NO_EXTRA, Pacing, PingRef, StoredReceipt, Task
+from wakeline.rules.records import NO_EXTRA, Pacing, PingRef, StoredBlocker, StoredReceipt, Task
 from wakeline.rules.state import State
 from wakeline.timestamps import Timestamp, iso
 from wakeline_contracts.addresses import WORKER
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import EarlierQuestion, Kind, Priority
 from wakeline_contracts.states import TaskState
 
@@ -46,7 +45,7 @@ def of_message(
     message: Message,
     task: Task | None = None,
     prior: TaskState | None = None,
-    blocker: Blocker | None = None,
+    blocker: StoredBlocker | None = None,
 ) -> Outgoing:
     """Return the ping that carries a message. `Effects.ping` fills in its `to` and `wake`."""
     about = None
@@ -67,7 +66,7 @@ def of_message(
         body=message.body,
         extra=message.extra,
         task=about,
-        blocker=blocker.as_dict() if blocker else None,
+        blocker=blocker,
     )
 
 
@@ -80,7 +79,7 @@ def notice(
     priority: Priority = "normal",
     message_id: str | None = None,
     task: Task | None = None,
-    blocker: Blocker | None = None,
+    blocker: StoredBlocker | None = None,
     extra: dict[str, Any] | None = None,
 ) -> Outgoing:
     """Return a ping in the worker's own words."""
@@ -101,7 +100,7 @@ def deliver(
     if message.alarm and message.sender != operator:
         content.priority, receipt.is_alarm = "high", True
         if message.report and message.report.stray_blocker and content.kind != "resumed":
-            content.blocker = message.report.stray_blocker.as_dict()
+            content.blocker = message.report.stray_blocker
         is_woken_by_the_move = content.kind != "message" and audience.get(operator, QUIET)
         audience = audience | {operator: repetition.is_news(state, message) or is_woken_by_the_move}
 

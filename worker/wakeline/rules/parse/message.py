@@ -2,15 +2,14 @@
 
 from typing import final
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, to_builtins
 from xxhash import xxh3_64_hexdigest
 
 from wakeline.rules import records
 from wakeline.rules.inputs import Action, Control, Entry, RemoteNews, Settlement
-from wakeline.rules.records import NO_EXTRA, ApprovalRequest, RemoteIds
+from wakeline.rules.records import NO_EXTRA, ApprovalRequest, RemoteIds, StoredBlocker
 from wakeline.rules.refusal import Refusal
 from wakeline.timestamps import Microstamp, Timestamp
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Priority
 from wakeline_contracts.states import TaskState
 
@@ -20,14 +19,14 @@ class Report(Struct, gc=False):
 
     state: TaskState
     assignee: str | None = None
-    blocker: Blocker | None = None  # for a waiting or failed state; its summary is empty if none was given
+    blocker: StoredBlocker | None = None  # for a waiting or failed state; its summary is empty if none was given
     expected_state: TaskState | None = None
     expires_at: Timestamp | None = None
     stamp: Microstamp | None = None
     extra: Raw = NO_EXTRA
     expected_block: str | None = None
     option: int | None = None
-    stray_blocker: Blocker | None = None  # given with a state that takes none
+    stray_blocker: StoredBlocker | None = None  # given with a state that takes none
     remote: RemoteIds | None = None  # if it is the state of an A2A agent's own task
 
 
@@ -118,7 +117,7 @@ def fingerprint(message: Message) -> str:
     if report := message.report:
         blocker = None
         if report.blocker:
-            blocker = report.blocker.as_dict()
+            blocker = to_builtins(report.blocker)
             blocker["summary"] = report.blocker.summary or None
             if not report.blocker.options:
                 del blocker["options"]

@@ -5,15 +5,16 @@ from collections.abc import Container
 from typing import Any
 
 from msgspec import Raw, json
+from msgspec.structs import replace
 
 from wakeline.rules.parse import a2a
 from wakeline.rules.parse.labels import labelled_values
 from wakeline.rules.parse.message import Report
-from wakeline.rules.records import NO_EXTRA
+from wakeline.rules.records import NO_EXTRA, StoredBlocker
 from wakeline.rules.refusal import Refusal
 from wakeline.text import cite
 from wakeline.timestamps import parse_micros
-from wakeline_contracts.blocker import BLOCKER_KEYS, Blocker
+from wakeline_contracts.blocker import BLOCKER_KEYS
 from wakeline_contracts.envelope import TASK_KEYS
 from wakeline_contracts.limits import MAX_OPTION_CHARS, MAX_OPTIONS
 from wakeline_contracts.states import DISTRESS, STATES, TaskState, parse_state
@@ -99,7 +100,7 @@ def read_report(task: dict[str, Any], body: str) -> Report:
         report.blocker = _blocker(task.get("blocker") or {}, body, _status_words(task, state, body))
     elif "blocker" in task and has_question(task["blocker"]):
         stray = _blocker(task["blocker"], "", "")
-        report.stray_blocker = stray.model_copy(update={"summary": stray.summary or stray.requested_input})
+        report.stray_blocker = replace(stray, summary=stray.summary or stray.requested_input or "")
     if _ALREADY_READ.issuperset(task):
         return report
     if expected := task.get("expectedState") or task.get("expectedCurrentState"):
@@ -114,11 +115,11 @@ def read_report(task: dict[str, Any], body: str) -> Report:
     return report
 
 
-def _blocker(given: dict[str, Any], body: str, status: str) -> Blocker:
+def _blocker(given: dict[str, Any], body: str, status: str) -> StoredBlocker:
     """Take each field from the blocker itself, or else from a labelled line, or else from A2A's status message."""
     lines = labelled_values(body)
     waiting_on = [task_id for written in given.get("waitingOn") or () if (task_id := task_id_text(written))]
-    return Blocker(
+    return StoredBlocker(
         summary=_filled(given.get("summary")) or lines.get("summary") or status,
         requested_input=_filled(given.get("requestedInput")) or lines.get("requested_input") or status or None,
         options=_options(given["options"]) if given.get("options") else [],

@@ -3,12 +3,11 @@
 from wakeline.rules.delivery import receipts
 from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.parse.task import task_id_text
-from wakeline.rules.records import Task
+from wakeline.rules.records import StoredBlocker, Task
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import State
 from wakeline.rules.tasks import history, naming, questions
 from wakeline.text import cite
-from wakeline_contracts.blocker import Blocker
 
 
 def check_expected_block(state: State, task: Task, block_id: str) -> None:
@@ -43,7 +42,7 @@ def check(state: State, task: Task, message: Message, report: Report) -> None:
         _check_not_resent(state, task, message)
     if report.option is not None:
         blocker = history.blocker_of(state, task.id, task.block)
-        check_option(blocker, report.option)
+        check_option(blocker.options if blocker else [], report.option)
         named = questions.chosen_option(blocker, message.body)
         if named and named != choice(blocker, message, report):
             detail = f"It chooses option {report.option}, but its text is the option {cite(named)}; give one of them."
@@ -60,14 +59,14 @@ def _check_not_resent(state: State, task: Task, message: Message) -> None:
             raise Refusal("stale-state", f"{detail}; read the open one, and answer it under a new `messageId`.")
 
 
-def check_option(blocker: Blocker | None, option: int) -> None:
-    count = len(blocker.options) if blocker else 0
+def check_option(options: list[str], option: int) -> None:
+    count = len(options)
     if not 1 <= option <= count:
         offered = f"choose from 1 to {count}" if count else "the question offers none"
         raise Refusal("invalid-envelope", f"There is no option {option}: {offered}; or answer in words.")
 
 
-def choice(blocker: Blocker | None, message: Message, report: Report) -> str | None:
+def choice(blocker: StoredBlocker | None, message: Message, report: Report) -> str | None:
     if blocker and report.option is not None:
         return blocker.options[report.option - 1]
     return questions.chosen_option(blocker, message.body or message.subject)

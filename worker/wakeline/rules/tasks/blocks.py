@@ -5,11 +5,10 @@ from wakeline.rules.effects import Effects
 from wakeline.rules.parse import gist
 from wakeline.rules.parse.message import Message
 from wakeline.rules.policy import Timing
-from wakeline.rules.records import Block, Task
+from wakeline.rules.records import Block, StoredBlocker, Task
 from wakeline.rules.state import State
 from wakeline.rules.tasks import dependencies, history, naming, questions
 from wakeline.timestamps import Timestamp, ms
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.limits import MAX_ID_CHARS
 
 REMEMBERED = 128  # how many ids of earlier blocks a task tracks, so that its record stays small
@@ -24,7 +23,7 @@ def unique_name(state: State, task: Task, message_id: str) -> str:
     return f"{message_id[: MAX_ID_CHARS - 20]}~{task.entries}" if is_taken else message_id
 
 
-def begin(state: State, task: Task, message: Message, blocker: Blocker) -> Block:
+def begin(state: State, task: Task, message: Message, blocker: StoredBlocker) -> Block:
     """Call this before the message joins the history, since the block points at that entry."""
     texts = [blocker.summary, blocker.requested_input, blocker.retry, blocker.artifact_link]
     is_small = sum(map(len, filter(None, [*texts, *blocker.waiting_on, *blocker.options]))) <= _LARGEST_CARRIED
@@ -53,7 +52,7 @@ def add_name(task: Task, block: Block, message_id: str) -> None:
         block.message_ids = [first, *[*later, message_id][-REMEMBERED:]]
 
 
-def end(state: State, effects: Effects, task: Task, block: Block, newer: Blocker | None) -> list[str]:
+def end(state: State, effects: Effects, task: Task, block: Block, newer: StoredBlocker | None) -> list[str]:
     """End the block, or let a `newer` one take its place. Returns the waits that the newer one must take over."""
     blocker = history.blocker_of(state, task.id, block) if newer else None
     waits = []

@@ -80,10 +80,10 @@ def _unblock(state: State, effects: Effects, task: Task, block: Block) -> None:
     blocker = history.blocker_of(state, task.id, block)
     earlier = history.open_questions(state, task)
     endings = {}
-    for each in filter(None, [*(question.blocker for question in earlier), blocker]):
-        for other_id in each.waiting_on:
-            other = state.tasks.get(other_id)
-            endings[other_id] = other.state if other else "ended long ago"
+    awaited = [other_id for question in earlier for other_id in question.blocker.waiting_on]
+    for other_id in awaited + (blocker.waiting_on if blocker else []):
+        other = state.tasks.get(other_id)
+        endings[other_id] = other.state if other else "ended long ago"
     content = pings.notice(
         state.at,
         "unblocked",

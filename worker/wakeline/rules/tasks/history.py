@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 
 from wakeline.rules.parse.message import Message
-from wakeline.rules.records import NO_EXTRA, Block, HistoryEntry, Question, Task, history_id
+from wakeline.rules.records import NO_EXTRA, Block, HistoryEntry, Question, StoredBlocker, Task, history_id
 from wakeline.rules.state import State
 from wakeline.rules.tasks import naming, questions
 from wakeline.rules.tasks.questions import History
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import EarlierQuestion
 
 
 def append(
-    state: State, task: Task, kind: str, message: Message, blocker: Blocker | None = None, choice: str | None = None
+    state: State,
+    task: Task,
+    kind: str,
+    message: Message,
+    blocker: StoredBlocker | None = None,
+    choice: str | None = None,
 ) -> None:
     entry = HistoryEntry(
         state.at,
@@ -36,7 +40,7 @@ def reader(state: State, task_id: str) -> History:
     return lambda index: state.history.get(history_id(task_id, index))
 
 
-def blocker_of(state: State, task_id: str, block: Block | None) -> Blocker | None:
+def blocker_of(state: State, task_id: str, block: Block | None) -> StoredBlocker | None:
     """Return a block's blocker. A large one is kept only in the history, so that the task's record stays small."""
     if block is None:
         return None

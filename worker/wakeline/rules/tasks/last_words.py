@@ -11,11 +11,10 @@ from wakeline.rules.effects import Effects
 from wakeline.rules.inputs import AgentFacts
 from wakeline.rules.parse.message import Message, Report
 from wakeline.rules.parse.task import packed
-from wakeline.rules.records import Episode, StoredReceipt, Task
+from wakeline.rules.records import Episode, StoredBlocker, StoredReceipt, Task
 from wakeline.rules.state import State
 from wakeline.rules.tasks.move import Move, make_move
 from wakeline.timestamps import Timestamp, entry_time
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.states import ACTIVE
 from wakeline_contracts.transitions import MOVES
 
@@ -64,7 +63,7 @@ def _ask(state: State, effects: Effects, task: Task, episode: Episode) -> None:
     words = episode.final_message
     question = _end_of(words)
     summary = f"{task.assignee} stopped without a report. These were its last words."
-    report = Report("input-required", blocker=Blocker(summary=summary, requested_input=question))
+    report = Report("input-required", blocker=StoredBlocker(summary=summary, requested_input=question))
     message = Message(task.assignee, _message_id(episode), body="" if question == words else words, report=report)
     message.extra = packed({"lastWords": True})
     audience = {task.originator: pings.QUIET, state.operator: pings.WAKING}  # one commit, so one wake for all

@@ -22,7 +22,7 @@ from wakeline.rules.delivery import dead_letters, pings, repetition, replies
 from wakeline.rules.delivery.pings import QUIET, WAKING, Recipients, recipients
 from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
-from wakeline.rules.records import Block, PingRef, Question, StoredReceipt, Task
+from wakeline.rules.records import Block, PingRef, Question, StoredBlocker, StoredReceipt, Task
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.state import State
 from wakeline.rules.tasks import (
@@ -41,7 +41,6 @@ from wakeline.rules.tasks import (
 )
 from wakeline.rules.tasks.non_moves import NonMove
 from wakeline.text import cite, clip
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Kind
 from wakeline_contracts.states import DISTRESS, STATES, WAITING, TaskState
 from wakeline_contracts.transitions import MOVES, MoveName, Transition
@@ -310,7 +309,7 @@ def _announce(
     move: Move,
     kind: Kind,
     audience: Recipients,
-    blocker: Blocker | None = None,
+    blocker: StoredBlocker | None = None,
     earlier: Sequence[Question] = (),
     choice: str | None = None,
 ) -> list[PingRef]:

@@ -5,17 +5,16 @@ Each is kept in the task's history and passed on. It wakes someone only if it ha
 
 from typing import Literal
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from wakeline.rules.delivery import dead_letters, pings, repetition
 from wakeline.rules.delivery.pings import Recipients, recipients
 from wakeline.rules.effects import Effects
 from wakeline.rules.parse.message import Message, Report
-from wakeline.rules.records import NO_EXTRA, Block, PingRef, StoredReceipt, Task
+from wakeline.rules.records import NO_EXTRA, Block, PingRef, StoredBlocker, StoredReceipt, Task
 from wakeline.rules.state import State
 from wakeline.rules.tasks import answers, blocks, history, mail, permissions, questions, setbacks, silence
 from wakeline.text import cite
-from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import Kind
 from wakeline_contracts.states import ACTIVE, WAITING
 
@@ -160,7 +159,7 @@ def _is_new_block(state: State, task: Task, report: Report) -> bool:
         earlier = (history.reader(state, task.id)(question.entry) for question in questions.unanswered(task))
         return report.blocker not in [present, *(entry.blocker for entry in earlier if entry)]
     # Part of a blocker is new only in what it gives.
-    return any(value and value != getattr(present, field) for field, value in report.blocker)
+    return any(value and value != getattr(present, field) for field, value in asdict(report.blocker).items())
 
 
 def _adds_words(state: State, task: Task, block: Block, message: Message) -> bool:
@@ -170,6 +169,6 @@ def _adds_words(state: State, task: Task, block: Block, message: Message) -> boo
     return first is None or (first.subject, first.body) != (message.subject, message.body)
 
 
-def _given_blocker(message: Message) -> Blocker | None:
+def _given_blocker(message: Message) -> StoredBlocker | None:
     blocker = message.report.blocker if message.report else None
     return blocker if blocker and blocker.summary else None

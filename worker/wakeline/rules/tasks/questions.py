@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
-from wakeline.rules.records import Block, HistoryEntry, Question, Task
+from wakeline.rules.records import Block, HistoryEntry, Question, StoredBlocker, Task
 from wakeline.text import cite, clip, one_line
 from wakeline_contracts.blocker import Blocker
 from wakeline_contracts.ping import EarlierQuestion
@@ -39,7 +39,7 @@ def unanswered(task: Task) -> list[Question]:
     return [question for question in task.questions if question.settled_by is None]
 
 
-def is_same(one: Blocker, other: Blocker) -> bool:
+def is_same(one: StoredBlocker, other: StoredBlocker) -> bool:
     """Whether two blockers ask the same question. Both texts count, as `requestedInput` may be just "Approve?"."""
     return (one.summary, one.requested_input) == (other.summary, other.requested_input)
 
@@ -82,7 +82,7 @@ def described(questions: Iterable[Question], history: History) -> list[EarlierQu
             EarlierQuestion(
                 message_id=question.id,
                 origin=asking.sender,
-                blocker=_clipped(asking.blocker),
+                blocker=_clipped(asking.blocker.for_readers()),
                 answer=answer,
                 answered_by=answered_by,
             )
@@ -128,7 +128,7 @@ def author(entry: HistoryEntry) -> str:
     return f"{one_line(person, 80)} as {entry.sender}" if isinstance(person, str) else entry.sender
 
 
-def chosen_option(blocker: Blocker | None, text: str) -> str | None:
+def chosen_option(blocker: StoredBlocker | None, text: str) -> str | None:
     """Return the option that an answer's text is, but for letter case, outer spaces and a full stop."""
     if not (blocker and blocker.options):
         return None

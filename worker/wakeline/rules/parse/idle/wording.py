@@ -55,6 +55,18 @@ def _pattern(notation: str) -> re.Pattern[str]:
     return re.compile(r"\b" + "".join(syntax.get(part, f"{part} ") for part in re.findall(r"\w+\??|\S", notation)))
 
 
+def compile_grammar() -> None:
+    for notation in (
+        grammar.CLAIM,
+        grammar.ASIDE,
+        grammar.SETTING,
+        grammar.ASKS_FOR_WORK,
+        grammar.OFFERS,
+        grammar.THANKS,
+    ):
+        _pattern(notation)
+
+
 def says_only_idle(subject: str, body: str, sender: str) -> bool:
     """Whether the subject is tagged idle, or the text says only that `sender` is idle, alive or has room."""
     if "[" in subject and _IDLE_TAG.match(subject, 0, _MAX_IDLE):
