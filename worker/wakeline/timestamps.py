@@ -21,6 +21,7 @@ class StreamId(NamedTuple):
     sequence: int
 
 
+@lru_cache(maxsize=256)  # the same few settings are converted for every message
 def ms(seconds: float) -> Milliseconds:
     return round(seconds * 1000)
 

@@ -1,6 +1,7 @@
 """What the worker logs. Never a subject, a body or a blocker."""
 
 from collections import Counter
+from operator import attrgetter
 
 import structlog
 
@@ -10,6 +11,7 @@ from wakeline.store.redis.writes import Applied
 from wakeline.text import one_line
 
 _log = structlog.get_logger()
+_outcome = attrgetter("receipt.outcome")
 
 _MOST_ITEMISED = 16  # above this, a line for each message would cost more than the message
 
@@ -17,7 +19,7 @@ _MOST_ITEMISED = 16  # above this, a line for each message would cost more than 
 def outcomes(decision: Decision) -> None:
     receipts = decision.effects.receipts
     if len(receipts) > _MOST_ITEMISED:
-        _log.info("batch handled", **Counter(str(issued.receipt.outcome) for issued in receipts))
+        _log.info("batch handled", **Counter(map(_outcome, receipts)))
         return
     for issued in receipts:
         receipt = issued.receipt

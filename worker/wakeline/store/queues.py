@@ -78,6 +78,6 @@ def write(writes: Writes, decision: Decision) -> None:
     keys, effects = writes.keys, decision.effects
     queues = {agent: keys.wake(agent) for agent in effects.added_to_queue}
     writes.spread("SADD", keys.agents, list(queues))
-    writes.calls("XADD", [(queues[ping.agent], ping_id, b"ping", ping.json) for ping_id, ping in effects.pings.items()])
+    writes.calls("XADD", [(queues[ping.agent], ping_id, "ping", ping.json) for ping_id, ping in effects.pings.items()])
     writes.calls("XDEL", [(keys.wake(ping.agent), ping.id) for ping in effects.withdrawn])
     writes.hash(keys.operator_mail, effects.operator_mail)

@@ -1,27 +1,25 @@
 """Counters: totals since the swarm began, and by the hour for the last day."""
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
-from typing import get_args
 
 from wakeline.rules.decision import Decision
 from wakeline.store import Store
 from wakeline.store.redis.link import pairs
 from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import entry_time
-from wakeline_contracts.receipt import Outcome
 from wakeline_contracts.states import STATES
 
 LATENCY_BUCKETS_MS = (5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000)
 HOUR_MS = 3_600_000
 LAPSED = "lapsed"
 _HOURS_SHOWN = 24
-_OUTCOMES = {outcome: f"outcome:{outcome}" for outcome in get_args(Outcome)}
 _STATES = {state: f"state:{state}" for state in STATES}
 _arrival = attrgetter("at")
+_fate = attrgetter("receipt.outcome", "receipt.reason", "is_replay")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +40,12 @@ def write(writes: Writes, decision: Decision) -> None:
     effects, now = decision.effects, decision.now
     hourly: defaultdict[str, int] = defaultdict(int)
     totals: defaultdict[str, int] = defaultdict(int)
-    for issued in effects.receipts:
-        if issued.is_replay and issued.receipt.outcome == "dead-lettered":  # it is the same letter, counted before
+    for (outcome, reason, is_replay), number in Counter(map(_fate, effects.receipts)).items():
+        if is_replay and outcome == "dead-lettered":  # it is the same letter, counted before
             continue
-        hourly[_OUTCOMES[issued.receipt.outcome]] += 1
-        if issued.receipt.reason:
-            totals[f"reason:{issued.receipt.reason}"] += 1
+        hourly[f"outcome:{outcome}"] += number
+        if reason:
+            totals[f"reason:{reason}"] += number
     for ended in effects.ended:
         if ended.is_given_up:  # apart from failures, since its host may yet return and a counter must not fall
             hourly[f"episode:{LAPSED}"] += 1

@@ -22,6 +22,7 @@ _NAMES_DISTRESS = re.compile(
     rb"(?:state|status|idle_?reason)[\\\"'\s:=]{1,16}(?:task.state.)?(?:input.?required|auth.?required|blocked|failed)\b",
     re.IGNORECASE,
 )
+_NESTED = frozenset({dict, list})
 _TOO_DEEP = f"The envelope nests deeper than {MAX_NESTING} levels; flatten it, or link to the data instead."
 
 
@@ -133,7 +134,7 @@ def check_nesting(node: Any, levels_left: int = MAX_NESTING) -> None:
     if not levels_left:
         raise Refusal("too-large", _TOO_DEEP)
     for value in node.values() if type(node) is dict else node:
-        if type(value) is dict or type(value) is list:
+        if type(value) in _NESTED:
             check_nesting(value, levels_left - 1)
 
 

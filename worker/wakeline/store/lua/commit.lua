@@ -117,14 +117,16 @@ end
 -- Makes agents due, but not those who hold a ticket: the episode that is about to start takes the new ping too.
 -- Those only get a look in time, in case they are parked.
 function special.make_due(deadline, lull_ends, ...)
-  local tickets, scores = surely('HMGET', PREFIX .. 'tickets', ...), {}
+  local tickets, scores, looks = surely('HMGET', PREFIX .. 'tickets', ...), {}, {}
+  local next_look = string.format('%d', now + LATEST_LOOK)
   for i, agent in ipairs({ ... }) do
     if tickets[i] then
-      surely('ZADD', PREFIX .. 'wake-by', 'NX', now + LATEST_LOOK, agent)
+      looks[#looks + 1], looks[#looks + 2] = next_look, agent
     else
       scores[#scores + 1], scores[#scores + 2] = deadline, agent
     end
   end
+  if #looks > 0 then surely('ZADD', PREFIX .. 'wake-by', 'NX', unpack(looks)) end
   if #scores == 0 then return end
   surely('ZADD', PREFIX .. 'wake-by', 'LT', unpack(scores))
   if lull_ends == '' then return end
