@@ -51,11 +51,10 @@ def _foresee_report(needs: Needs, message: Message, report: Report, *, is_lone: 
         task_id = message.default_task_id
         needs["tasks"].add(task_id)
         needs["message_tasks"].add(message.id)
-    elif report.state != "submitted":
+    elif is_lone and report.state != "submitted":
         needs["message_tasks"].add(task_id)
-        if is_lone:
-            needs["open_tasks"].add(message.sender)
-            needs["receipts"].add(latest_key(task_id))
+        needs["open_tasks"].add(message.sender)
+        needs["receipts"].add(latest_key(task_id))
     needs["open_refusals"].add(refusals_id(message.sender, task_id))
     if report.blocker:
         needs["open_refusals"].add(TASKLESS)

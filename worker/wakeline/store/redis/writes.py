@@ -36,7 +36,8 @@ class Writes:
         self._arguments: list[Any] = []
 
     def call(self, command: str, *arguments: Any) -> None:
-        self._arguments += command, len(arguments), 1, *arguments
+        self._arguments += command, len(arguments), 1
+        self._arguments += arguments
 
     def calls(self, command: str, rows: Sequence[tuple[Any, ...]]) -> None:
         """Call `command` once for each row. All rows have the same length."""
@@ -47,7 +48,9 @@ class Writes:
     def spread(self, command: str, first: str | int, values: Sequence[Any], *flags: str | int) -> None:
         """Call a command that takes any number of values, or of pairs, as few times as possible."""
         for start in range(0, len(values), _MOST_ARGUMENTS):
-            self.call(command, first, *flags, *values[start : start + _MOST_ARGUMENTS])
+            some = values if len(values) <= _MOST_ARGUMENTS else values[start : start + _MOST_ARGUMENTS]
+            self._arguments += command, 1 + len(flags) + len(some), 1, first, *flags
+            self._arguments += some
 
     def hash(self, key: str, changes: Mapping[str, Any]) -> None:
         """Set fields; None deletes one."""
@@ -71,7 +74,7 @@ class Writes:
             self.spread("ZREM", key, gone)
 
     def command(self, expected_version: bytes = b"", new_version: bytes = b"") -> Command:
-        return self._target.scripts.command("commit", expected_version, new_version, *self._arguments)
+        return self._target.scripts.command("commit", expected_version, new_version) + tuple(self._arguments)
 
     def apply(self, *, only_fatal: bool = False) -> Applied:
         """Apply them with no condition. Raises UnsafeStore if one failed."""
