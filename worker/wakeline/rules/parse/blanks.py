@@ -8,19 +8,7 @@ from wakeline.rules.parse.decoding import Document
 from wakeline.text import is_blank
 
 _ENVELOPE_KEYS = spelling.ENVELOPE.keys - {"from", "subject", "body"}  # those have checks of their own
-_KEYS_BESIDE_THE_TASK = _ENVELOPE_KEYS - {"task"}
 _OBJECTS = ("task", "status", "blocker")  # under any other key, {} is a mistake
-
-
-def are_in(document: Document) -> bool:
-    """Whether `drop` has anything to do that matters. This runs on every envelope."""
-    task = document.get("task")
-    if type(task) is not dict or not task:
-        return _has_blank(document, _ENVELOPE_KEYS)
-    if _has_blank(document, _KEYS_BESIDE_THE_TASK) or _has_blank(task, spelling.TASK.keys):
-        return True
-    blocker = task.get("blocker")
-    return type(blocker) is dict and "" in blocker.values()
 
 
 def drop(document: Document) -> None:
@@ -29,16 +17,6 @@ def drop(document: Document) -> None:
             _drop(blocker, spelling.BLOCKER.keys)
         _drop(task, spelling.TASK.keys)
     _drop(document, _ENVELOPE_KEYS)
-
-
-def _has_blank(holder: Document, keys: frozenset[str]) -> bool:
-    for key in keys.intersection(holder):
-        value = holder[key]
-        if type(value) is str and value.strip():  # nearly every value leaves here
-            continue
-        if value is not None and _is_left_blank(key, value):
-            return True
-    return False
 
 
 def _drop(holder: Document, keys: frozenset[str]) -> None:

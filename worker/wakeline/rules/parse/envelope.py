@@ -33,6 +33,7 @@ from wakeline.rules.parse.decoding import Document
 from wakeline.rules.parse.idle import signals
 from wakeline.rules.parse.labels import labelled_values
 from wakeline.rules.parse.message import Instruction, Invalid, Message, Noise, Parsed, Submission, Valid, fingerprint
+from wakeline.rules.parse.regular import is_regular
 from wakeline.rules.refusal import Refusal, internal_error
 from wakeline.rules.roster import Roster
 from wakeline.text import cite
@@ -94,7 +95,9 @@ def _decode(draft: Draft) -> None:
             draft.document = decoding.opening_keys(submission)
             raise decoding.oversized(draft.entry.oversize)
         draft.document = decoding.document_of(submission)
-        decoding.check_nesting(draft.document)
+        draft.is_regular = is_regular(draft.document)
+        if not draft.is_regular:
+            decoding.check_nesting(draft.document)
     except Refusal:
         _skim(draft)
         # The author of an outbox has exited, and cannot be asked what a broken line meant.
@@ -105,7 +108,6 @@ def _decode(draft: Draft) -> None:
 
 
 def _put_into_shape(draft: Draft) -> None:
-    draft.is_regular = shapes.is_regular(draft.document)
     if not draft.is_regular:
         draft.message.warnings = tuple(shapes.reshape(draft.document))
 
@@ -211,7 +213,8 @@ def _filter_idle(draft: Draft) -> None:
 
 
 def _check_types(draft: Draft) -> None:
-    checks.check_types(draft.document)
+    if not draft.is_regular:
+        checks.check_types(draft.document)
     if priority := draft.document.get("priority"):
         draft.message.priority = checks.priority(priority)
 
@@ -295,8 +298,6 @@ def _as_invalid(draft: Draft, error: Exception) -> Invalid:
     if not isinstance(error, Refusal):
         message.distress = message.distress or decoding.names_distress(submission.raw)
         return Invalid(draft.entry, submission, message, internal_error(), error)
-    if error.reason == "invalid-envelope" and distress.key_in(draft.document):  # say, in a `body` that is an object
-        message.distress = True
     # A copy, since one that was raised holds on to every frame above it, and so to the whole batch.
     return Invalid(draft.entry, submission, message, Refusal(error.reason, error.detail, mendable=error.mendable))
 

@@ -30,22 +30,6 @@ _BESIDE_THE_STATE = (
     "blocker",
 )
 _OPTION_NUMBER = re.compile(r" *[0-9]{1,2} *")
-_REGULAR_TASK_KEYS = spelling.TASK.keys - {"status"}
-
-
-def is_regular(document: Document) -> bool:
-    """Whether it has only documented keys, each in its place and filled in. Nearly all do, and need no more here."""
-    if not spelling.ENVELOPE.keys.issuperset(document) or blanks.are_in(document):
-        return False
-    task = document.get("task")
-    if task is None:
-        return not has_labels(document)
-    if type(task) is not dict or not _REGULAR_TASK_KEYS.issuperset(task) or task.get("state") is None:
-        return False
-    if type(option := task.get("option")) is str or option == 0:
-        return False
-    blocker = task.get("blocker")
-    return blocker is None or (type(blocker) is dict and spelling.BLOCKER.keys.issuperset(blocker))
 
 
 def reshape(document: Document) -> list[str]:
