@@ -62,20 +62,18 @@ def catch_up(loop: Loop, stopped: Callable[[], bool]) -> None:
         if not (prefetch and is_whole) or stopped() or monotonic() - started > _LONGEST_RUN:
             break
         batch = intake.as_batch(prefetch.get())
+        prefetch = _prefetch(loop, batch)
         if monotonic() - wakes_read_at < _BETWEEN_WAKES:
             # Loading goes ahead of this commit, or it would wait for it. `_bring_forward` makes up for that.
             entries = parse_all(batch.entries, roster)
             request = loop.request(entries, batch.horizon, wakes=False)
-            prefetch = _prefetch(loop, batch)
             chain.send(decision)
             snapshot = loop.load(request)
             _bring_forward(snapshot, decision)
         else:  # who is due depends on this commit, so this load must wait
             chain.send(decision)
             entries = parse_all(batch.entries, roster)
-            request = loop.request(entries, batch.horizon)
-            prefetch = _prefetch(loop, batch)
-            snapshot, wakes_read_at = loop.load(request), monotonic()
+            snapshot, wakes_read_at = loop.load(loop.request(entries, batch.horizon)), monotonic()
 
     chain.send(decision)
     chain.confirm()
