@@ -22,7 +22,7 @@ from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
 SAFE_TO_REPEAT = 100  # seconds
 _UPLOAD_REMEMBERED = SAFE_TO_REPEAT + 20
 _OUTBOX_REMEMBERED = 7 * 86_400  # a host that dies just after sending one may stay down for long
-_BATCH_BYTES = 256 * 1024  # larger batches are no faster, and slower where envelopes are large
+_BATCH_BYTES = 512 * 1024  # larger batches are no faster, and keep Redis from others for longer
 
 
 @dataclass(slots=True)
