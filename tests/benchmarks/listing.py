@@ -12,12 +12,13 @@ from wakeline.store import Store
 from wakeline.testing import TestSwarm
 
 TASKS = 100_000
-_WORDS = ["Release", "schema", "cluster", "secret", "cache", "build", "index", "branch", "patch", "suite"]
+_ENGLISH = ["Release", "schema", "cluster", "secret", "cache", "build", "index", "branch", "patch", "suite.\n"]
+_RUSSIAN = ["Выпуск", "схема", "кластер", "ключ", "кэш", "сборка", "индекс", "ветка", "правка", "набор.\n"]
 _BRIEFS = {
-    "400 B": (400, ""),
-    "3 KB": (3_000, ""),
-    "3 KB with an arrow": (3_000, " →"),
-    "3 KB with German": (3_000, " Größe"),
+    "400 B": (400, _ENGLISH),
+    "3 KB": (3_000, _ENGLISH),
+    "3 KB with German": (3_000, [*_ENGLISH, "Größe"]),
+    "3 KB of Russian": (3_000, _RUSSIAN),
 }
 _LISTINGS = [
     "status",
@@ -25,21 +26,24 @@ _LISTINGS = [
     "tasks --state all",
     "tasks --agent a7",
     "tasks --search absent",
+    "tasks --search seldom",
+    "tasks --search always",
     "agents",
     "task task-0099999-",
 ]
 
 
-def assignments(size, ending):
+def assignments(size, words):
     rng = random.Random(1)
-    briefs = [" ".join(rng.choices(_WORDS, k=size))[:size] + ending for _ in range(200)]
+    texts = [" ".join(rng.choices(words, k=size)).encode()[:size].decode(errors="ignore") for _ in range(200)]
+    briefs = [f"{text} always" + " seldom" * (index < 2) for index, text in enumerate(texts)]  # in 1% of them
     for number in count():
         task = {"id": f"task-{number:07}-x", "state": "submitted"}
         yield {"from": "@lead", "to": f"@a{number % 100}", "body": rng.choice(briefs), "task": task}
 
 
-def measure(server, size, ending):
-    swarm, source = TestSwarm(Store.open(server.url, "default")), assignments(size, ending)
+def measure(server, size, words):
+    swarm, source = TestSwarm(Store.open(server.url, "default")), assignments(size, words)
     for _ in range(TASKS // 5_000):
         fill(server.redis, source, 5_000)
         swarm.run()

@@ -7,7 +7,7 @@ from structlog.testing import capture_logs
 from tests.processes import until
 from tests.talk import add, assign, block, dead, kinds, mail, move, pings, queues, reasons, send, task
 from wakeline.client.agent import Client
-from wakeline.engine import loop
+from wakeline.engine import backlog, loop
 from wakeline.engine.worker import Worker
 from wakeline.errors import UnsafeStore
 from wakeline.rules import fold
@@ -158,3 +158,25 @@ def test_joining_two_long_chains_of_waits_takes_only_a_few_folds(swarm, monkeypa
     notes = [mail(task={"id": f"{chain}{n}"}) for chain in "ab" for n in range(0, 100, 2)]
     send(swarm, *notes, block("a100", blocker={"waitingOn": ["b0"]}))
     assert len(folds) < 10
+
+
+def test_an_agent_may_start_while_a_backlog_is_still_being_handled(swarm, monkeypatch):
+    def is_woken():
+        return swarm.store.redis.hexists(swarm.store.keys.tickets, "@operator")
+
+    add(swarm, mail(priority="low"), block(), *[mail(priority="low")] * 30)
+    monkeypatch.setattr(backlog, "_BETWEEN_WAKES", 0)
+    with swarm.store.link() as link:
+        backlog.catch_up(loop.Loop(swarm.store, link, swarm.settings.policy(), 1, quiet=True), stopped=is_woken)
+    assert is_woken() and swarm.store.redis.xlen(swarm.store.keys.intake) > 20
+
+
+@pytest.mark.parametrize("between_wakes", [0, 10**6])
+def test_a_backlog_has_the_same_outcome_whether_its_loads_go_before_a_commit_or_after(
+    swarm, monkeypatch, between_wakes
+):
+    monkeypatch.setattr(backlog, "_BETWEEN_WAKES", between_wakes)
+    asking, answer = block(messageId="m1"), move("@lead", "working", body="eu-west")
+    add(swarm, assign(), asking, answer, asking, move("@builder", "completed"))
+    worker(swarm, batch_size=1).drain()
+    assert (task(swarm, 7).state, reasons(swarm), kinds(swarm, "@lead")) == ("completed", [], ["closed"])

@@ -63,13 +63,16 @@ def test_a_time_with_no_offset_is_utc(busy):
         ('"q3" billing', ["b"]),
         ("billing über", []),
         ("@lead", []),
+        ("assigned", []),
+        ('n"q3', []),
+        ("c:\\TEMP", ["b"]),
         ("R\u00c9SUM\u00c9 →", ["c", "d"]),
     ],
 )
 def test_words_are_found_in_the_brief_alone_in_any_case(swarm, words, ids):
     lead = swarm.client("@lead")
     lead.assign("a", "@builder", "Über die Straße, zum CAFÉ in İstanbul.")
-    lead.assign("b", "@builder", 'ОТЧЁТ for\n"Q3".', subject="Billing")
+    lead.assign("b", "@builder", 'ОТЧЁТ for\n"Q3", in C:\\Temp.', subject="Billing")
     lead.assign("c", "@builder", "R\u00e9sum\u00e9 → PDF")
     lead.assign("d", "@builder", "Re\u0301sume\u0301 → PDF")
     swarm.client("@builder").start("a", "Billing comes later.")

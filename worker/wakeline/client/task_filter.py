@@ -1,22 +1,19 @@
 """Which tasks a listing shows, and in what order."""
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from operator import attrgetter
+from heapq import nsmallest
 
 from wakeline.errors import UsageError
 from wakeline.rules.records import Task
 from wakeline.store import Store, task_search
+from wakeline.store.search_words import SearchWords
 from wakeline.store.task_search import TaskHead
 from wakeline.text import cite
 from wakeline.timestamps import Timestamp
 from wakeline_contracts.states import OPEN, STATES, WAITING, TaskState, parse_state, squeeze
 
 _GROUPS = {"open": OPEN, "waiting": WAITING, "all": STATES}
-_ASCII = bytes(range(128))
-_FEW_CHARS = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,43 +53,11 @@ def states_named(texts: Iterable[str]) -> frozenset[TaskState]:
     return frozenset(states or OPEN)
 
 
-def matching_ids(store: Store, wanted: TaskFilter) -> list[str]:
-    """Return the id of every task that the filter admits: the latest to move first, and then by id."""
+def matching_ids(store: Store, wanted: TaskFilter, most: int) -> tuple[list[str], int]:
+    """Return the first ids that the filter admits, and how many there are: the latest to move first, and then by id."""
     read = task_search.open_tasks if wanted.states.issubset(OPEN) else task_search.every_task
-    heads = {head.id: head for head in read(store) if wanted.admits(head)}
-    in_order = sorted(heads.values(), key=attrgetter("id"))
-    in_order.sort(key=attrgetter("since"), reverse=True)
-    ids = [head.id for head in in_order]
-
-    words = [_caseless(word) for word in wanted.words.split()]
-    if not words:
-        return ids
-    briefs = map(_caseless, task_search.briefs(store, ids))
-    return [task_id for task_id, brief in zip(ids, briefs, strict=True) if all(word in brief for word in words)]
-
-
-def _caseless(text: str) -> bytes:
-    """`STRASSE` and `Straße` come out the same, and so do the two ways of writing `é`."""
-    raw = text.encode(errors="replace")
-    if text.isascii():
-        return raw.lower()
-    # Folding all of it by Unicode's rules is several times slower than folding the few characters that need that.
-    others = set(raw.translate(None, _ASCII).decode())
-    if len(others) > _FEW_CHARS or not all(map(_folds_alone, others)):
-        return _folded(text).encode(errors="replace")
-    raw = raw.lower()
-    for char in others:
-        if char != (folded := _folded(char)):
-            raw = raw.replace(char.encode(), folded.encode())
-    return raw
-
-
-@cache
-def _folds_alone(char: str) -> bool:
-    """Marks and Hangul's letters join the character before them."""
-    return unicodedata.category(char) not in ("Mn", "Mc", "Lo")
-
-
-def _folded(text: str) -> str:
-    folded = text.casefold().replace("i\u0307", "i")  # Turkish `İ` folds to an `i` with a second dot
-    return unicodedata.normalize("NFC", folded)
+    moved_at = {head.id: head.since for head in read(store) if wanted.admits(head)}
+    ids = list(moved_at)
+    if wanted.words.strip():
+        ids = task_search.with_words(store, ids, SearchWords(wanted.words))
+    return nsmallest(most, ids, key=lambda task_id: (-moved_at[task_id], task_id)), len(ids)

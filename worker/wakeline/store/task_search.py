@@ -6,6 +6,7 @@ The filtering is the reader's. An index for it would cost every commit, and stor
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec import Raw
 
@@ -14,6 +15,7 @@ from wakeline.rules.records import Record, Task, decoder, history_id
 from wakeline.rules.state import DECODERS
 from wakeline.store import Store
 from wakeline.store.redis.link import Replies
+from wakeline.store.search_words import SearchWords
 from wakeline.timestamps import Timestamp
 from wakeline_contracts.states import TaskState
 
@@ -83,16 +85,14 @@ def whole_tasks(store: Store, ids: Sequence[str]) -> Iterator[Task]:
         yield from (DECODERS["tasks"](raw) for raw in page if raw)
 
 
-def briefs(store: Store, ids: Sequence[str]) -> Iterator[str]:
-    """Yield the subject and body of each task's first message, as one text. It is empty if the task is gone."""
-    for page in _pages(store, "history", [history_id(task_id, 0) for task_id in ids], _BRIEFS_AT_ONCE):
-        for raw in page:
-            try:
-                words = _decode_words(raw or b"")
-            except ValueError:
-                yield ""
-            else:
-                yield f"{words.subject}\n{words.body}"
+def with_words(store: Store, ids: Sequence[str], words: SearchWords) -> list[str]:
+    """Return those of `ids` whose first message has the words in its subject or body."""
+    pages = _pages(store, "history", [history_id(task_id, 0) for task_id in ids], _BRIEFS_AT_ONCE)
+    return [
+        task_id
+        for task_id, raw in zip(ids, chain.from_iterable(pages), strict=True)
+        if raw and words.may_be_in(raw) and words.are_in(_brief(raw))
+    ]
 
 
 def ids_starting_with(store: Store, table: RecordTable, prefix: str) -> set[str]:
@@ -114,6 +114,14 @@ def _heads(page: Sequence[bytes | None]) -> Iterator[TaskHead]:
             yield _decode_head(raw or b"")
         except ValueError:  # one that is gone or damaged must not hide the rest
             continue
+
+
+def _brief(raw: bytes) -> str:
+    try:
+        words = _decode_words(raw)
+    except ValueError:
+        return ""
+    return f"{words.subject}\n{words.body}"
 
 
 def _pages(store: Store, table: RecordTable, ids: Sequence[str | bytes], size: int) -> Iterator[list[bytes | None]]:

@@ -8,18 +8,12 @@ import msgspec
 from wakeline.client.swarm import Swarm
 from wakeline.client.views import Result, as_result, as_text
 from wakeline.errors import UsageError
-from wakeline.rules.decision import Missing
-from wakeline.rules.fold import fold
-from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, Replay, Snapshot
+from wakeline.rules.inputs import Control, Replay
 from wakeline.rules.parse import decoding
-from wakeline.rules.parse.envelope import parse
 from wakeline.rules.parse.recipients import names_in
 from wakeline.rules.refusal import Refusal
 from wakeline.rules.roster import Roster
-from wakeline.store import agents, meta
 from wakeline.store.dead_letters import StoredLetter
-from wakeline.store.receipts import Reply
-from wakeline.store.snapshot import load_missing
 from wakeline_contracts.addresses import ME
 from wakeline_contracts.base import Written
 from wakeline_contracts.limits import MAX_ENVELOPE_BYTES
@@ -37,7 +31,14 @@ def send_again(
     swarm: Swarm, letters: Sequence[StoredLetter], changes: Changes, *, wait: float, dry_run: bool
 ) -> list[Replayed]:
     envelopes = [_mended(letter, changes, swarm.policy.roster) for letter in letters]
-    replies = _rehearse(swarm, envelopes) if dry_run else swarm.post(envelopes, wait)
+    if dry_run:
+        from wakeline.client.operator.rehearsal import (
+            rehearse,
+        )  # it imports all the rules, which no other command needs
+
+        replies = rehearse(swarm, envelopes)
+    else:
+        replies = swarm.post(envelopes, wait)
     return [
         Replayed(dead_letter_id=letter.id, envelope=as_text(raw[:MAX_ENVELOPE_BYTES]), result=as_result(reply, None))
         for letter, (raw, _), reply in zip(letters, envelopes, replies, strict=True)
@@ -102,24 +103,3 @@ def _set(document: decoding.Document, path: str, value: Any) -> None:
             document[parent] = {}
         document = document[parent]
     document[name] = value
-
-
-def _rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[Reply | None]:
-    """Run the worker's own rules on today's data, and commit nothing."""
-    now = meta.now(swarm.store)
-    snapshot = Snapshot(now, horizon=now, maybe_held=agents.maybe_held(swarm.store))
-    entries = []
-    for index, (raw, control) in enumerate(envelopes):
-        fields = [ENVELOPE_FIELD, raw, CONTROL_FIELD, msgspec.json.encode(control)]
-        oversize = len(raw) if len(raw) > MAX_ENVELOPE_BYTES else 0
-        entries.append(parse(Entry(f"0-{index}", now, fields, oversize), swarm.policy.roster))
-
-    replies: list[Reply | None] = []
-    with swarm.store.link() as link:
-        while rest := entries[len(replies) :]:  # a fold may stop early
-            result = fold(rest, snapshot, swarm.policy)
-            if isinstance(result, Missing):
-                load_missing(link, snapshot, result.needs)
-            else:
-                replies += [Reply(issued.message_id, issued.receipt) for issued in result.effects.receipts]
-    return replies

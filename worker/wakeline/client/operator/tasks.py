@@ -220,13 +220,13 @@ class Tasks:
             latest=_time_before(now, older_than),
             words=search,
         )
-        ids = matching_ids(store, wanted)
-        on_page = task_search.whole_tasks(store, ids[(page - 1) * size : page * size])
+        ids, total = matching_ids(store, wanted, page * size)
+        on_page = task_search.whole_tasks(store, ids[(page - 1) * size :])
         shown = [task for task in on_page if wanted.admits(task)]  # one may have moved on between the two reads
         views = []
         for start in range(0, len(shown), _VIEWS_AT_ONCE):
             views += tasks.views(store, shown[start : start + _VIEWS_AT_ONCE])
-        return TaskPage(now=moment(now), total=len(ids), tasks=views)
+        return TaskPage(now=moment(now), total=total, tasks=views)
 
 
 def _time_before(now: Timestamp, when: timedelta | datetime | None) -> Timestamp | None:
