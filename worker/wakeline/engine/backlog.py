@@ -1,10 +1,10 @@
 """The loop's own steps, overlapped: Python decides one batch while Redis commits the one before.
 
-That is about a third faster, and changes no outcome. Everything goes down one connection, which Redis serves in order,
-and each commit expects the version that the last one set. So if one fails, all that was built on it fails too.
+That changes no outcome. Everything goes down one connection, which Redis serves in
+order. A commit is sent only once the one before is confirmed, and expects the version that it set.
 
-    Python   decide 1, parse 2 | prepare commit 1 | decide 2, parse 3 | prepare commit 2 | decide 3, parse 4
-    Redis                      | load 2, read 3   | commit 1          | load 3, read 4   | commit 2
+    Python   decide 1 | parse 2 | prepare commit 1 | decide 2 | parse 3 | prepare commit 2 | decide 3
+    Redis             | read 3  | load 2           | commit 1 | read 4  | load 3           | commit 2
 """
 
 from collections.abc import Callable

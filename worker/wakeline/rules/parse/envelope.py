@@ -14,7 +14,7 @@ A stuck agent often says so badly, and must be heard all the same. So a misshape
 where its meaning is plain. Then it is *skimmed*, trusting no type, for its sender, its words and whether it is
 *distress*: a sign that the sender is stuck. Only then is it checked. Distress always reaches the operator: as a block
 or a failure, as an *alarm* on a message that is otherwise delivered as usual, or as a refusal that quotes what the skim
-found.
+found. Most envelopes are *regular*, which is to say written just as documented, and skip the checks of their shape.
 
 Wakeline's own client adds a *control* field to an entry. It may vouch for the sender, or say that the envelope is the
 *replay* of a dead letter, or a line from the *outbox* file that an episode left behind.
@@ -53,7 +53,7 @@ class Draft(Struct):
     document: Document
     roster: Roster
     is_reply: bool  # it answers a question although it has no `inReplyTo`
-    is_regular: bool = False  # it came in the documented shape
+    is_regular: bool = False
     outcome: Valid | Noise | Invalid | None = None
 
 

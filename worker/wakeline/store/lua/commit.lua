@@ -25,11 +25,7 @@ local function give_up(cause, command, key, ...)
   end
   local ok, kept = pcall(keep_failure, command, key, cause, lost)
   must_tell = must_tell or (ok and kept)
-  if not ok or is_vital(key) then
-    fatal[#fatal + 1] = errors[#errors]
-    -- In a backlog the next commit is already on its way, and expects the version that this one set.
-    if new_version ~= '' then redis.pcall('HSET', META, 'version', new_version .. '!') end
-  end
+  if not ok or is_vital(key) then fatal[#fatal + 1] = errors[#errors] end
 end
 
 local function recover(reply, command, key, ...)
