@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from rq import Queue
-from rq.job import Job
+from rq.job import Job, JobStatus
 
 from wakeline.store import Store
 from wakeline.store.keys import Keys
@@ -12,7 +12,6 @@ from wakeline.store.redis.link import Link
 from wakeline.store.redis.writes import Writes
 
 EPISODE_FUNCTION = "wakeline.wakes.job.episode"
-_OLDEST_REDIS = (7, 0, 0)
 _FAILED_JOB_SECONDS = 3_600
 
 
@@ -22,23 +21,13 @@ def ring(store: Store, link: Link, agents: list[str]) -> None:
     silent = [agent for agent, found in zip(agents, types, strict=True) if found != b"list"]
     if not silent:
         return
-    recorder = store.redis.pipeline()
-    for agent in silent:
-        queue = Queue(store.keys.rq_queue(agent), connection=store.redis, serializer="json")
-        queue.redis_server_version = _OLDEST_REDIS  # or RQ would ask
-        job = Queue.prepare_data(
-            EPISODE_FUNCTION,
-            (store.keys.swarm, agent),
-            timeout=-1,
-            result_ttl=0,
-            failure_ttl=_FAILED_JOB_SECONDS,
-            description=f"Wake {agent}",
-        )
-        queue.enqueue_many([job], pipeline=recorder)
-    # RQ's own commands, through our script: episodes are how a full Redis drains, so they must start then too.
+    # What `Queue.enqueue` writes, but through our script, which a full Redis also runs: episodes are how it drains.
     writes = Writes(link)
-    for command, _ in recorder.command_stack:
-        writes.call(*command)
+    writes.spread("SADD", Queue.redis_queues_keys, [queue_key(store.keys, agent) for agent in silent])
+    for agent in silent:
+        job = _job_for(store, agent)
+        writes.hash(job.key, job.to_dict())
+        writes.call("RPUSH", queue_key(store.keys, agent), job.id)
     writes.apply(only_fatal=True)  # the operator is told of a failure, and the next look rings again
 
 
@@ -60,3 +49,20 @@ def queue_types(store: Store, agents: Iterable[str]) -> dict[str, str]:
 
 def queue_key(keys: Keys, agent: str) -> str:
     return Queue.redis_queue_namespace_prefix + keys.rq_queue(agent)
+
+
+def _job_for(store: Store, agent: str) -> Job:
+    job = Job.create(
+        EPISODE_FUNCTION,
+        (store.keys.swarm, agent),
+        connection=store.redis,
+        origin=store.keys.rq_queue(agent),
+        serializer="json",
+        status=JobStatus.QUEUED,
+        timeout=-1,
+        result_ttl=0,
+        failure_ttl=_FAILED_JOB_SECONDS,
+        description=f"Wake {agent}",
+    )
+    job.enqueued_at = job.created_at
+    return job
