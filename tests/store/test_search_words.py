@@ -7,7 +7,10 @@ from wakeline.rules.records import encode
 from wakeline.store.search_words import SearchWords
 
 TEXTS = st.lists(
-    st.sampled_from([*'anNsSßẞéÉİ\u0131iЁёΣς\u03c3가→😀"\\/\n\t\x01 ', "e\u0301", "\u1100\u1161"]), max_size=12
+    st.sampled_from(
+        [*'anNsSßẞéÉİ\u0131iЁёΣς\u03c3가→😀"\\/\n\t\x01 ', "e\u0301", "\n\u0303", "\u0303", "\u1100\u1161"]
+    ),
+    max_size=12,
 ).map("".join)
 
 

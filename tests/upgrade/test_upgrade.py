@@ -49,6 +49,12 @@ fi
 
 OLD_MAIL = mail("@qa", "@lead", "Please read the test plan.", messageId="old-mail")
 OLD_BLOCK = block("region", "@qa", "@lead", messageId="old-block")
+OLD_NOTE = move(
+    "@qa",
+    "working",
+    task={"id": "suite", "blocker": {"summary": "Flaky.", "retry": None, "waitingOn": []}},
+    messageId="old-note",
+)
 
 
 class Swarm:
@@ -98,6 +104,7 @@ def fill(swarm):
         OLD_MAIL,
         assign("region", "@qa"),
         OLD_BLOCK,
+        OLD_NOTE,
         block("budget", "@qa", messageId="old-question"),
         block("forgotten", "@qa"),
         assign("schema", "@qa"),
@@ -222,7 +229,7 @@ def test_the_dead_letters_are_all_there_and_can_be_mended_and_replayed(upgraded)
 
 
 def test_an_old_message_that_is_sent_again_is_a_duplicate(upgraded):
-    assert [upgraded.send(envelope)["outcome"] for envelope in (OLD_MAIL, OLD_BLOCK)] == ["duplicate"] * 2
+    assert [upgraded.send(envelope)["outcome"] for envelope in (OLD_MAIL, OLD_BLOCK, OLD_NOTE)] == ["duplicate"] * 3
 
 
 def test_the_old_deadline_and_the_old_reminder_fire(upgraded):

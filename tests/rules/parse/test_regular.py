@@ -4,7 +4,6 @@ from unittest import mock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.talk import assign, block, mail, move
 from wakeline.rules.inputs import Entry
 from wakeline.rules.parse import envelope
 from wakeline.rules.parse.regular import is_regular
@@ -52,7 +51,7 @@ ENVELOPES = objects(
         "to": ["@qa", ["@qa", "@builder"]],
         "cc": ["@docs", ["@docs"]],
         "subject": ["Billing"],
-        "body": ["Look at it.", "Thanks!", "Blocker Summary: No key."],
+        "body": ["Look at it.", "Thanks!", "Blocker Summary: No key.", '```json\n{"status": "blocked"}\n```'],
         "messageId": ["m1", 1],
         "inReplyTo": ["m0"],
         "priority": ["low"],
@@ -76,5 +75,12 @@ def test_the_steps_that_a_regular_envelope_skips_would_have_changed_nothing(docu
         assert outcome(document) == with_the_shortcut
 
 
-def test_the_usual_envelopes_are_regular():
-    assert all(map(is_regular, [assign(), block(), mail(), move("@builder", "completed")]))
+def test_what_the_client_sends_is_regular(swarm):
+    lead, builder = swarm.client("@lead"), swarm.client("@builder")
+    with mock.patch.object(envelope, "is_regular", wraps=is_regular) as spy:
+        lead.assign("7", "@builder", "Deploy it.")
+        builder.start("7")
+        builder.block("7", "No region.", "Name it.")
+        lead.answer("7", "eu-west")
+        builder.done("7", "Deployed.")
+    assert [is_regular(*call.args) for call in spy.call_args_list] == [True] * 5

@@ -1,10 +1,12 @@
 """The loop's own steps, overlapped: Python decides one batch while Redis commits the one before.
 
-That changes no outcome. Everything goes down one connection, which Redis serves in
-order. A commit is sent only once the one before is confirmed, and expects the version that it set.
+That changes no outcome. Everything goes down one connection, which Redis serves in order. A commit is sent only once
+the one before is confirmed, and expects the version that it set.
 
     Python   decide 1 | parse 2 | prepare commit 1 | decide 2 | parse 3 | prepare commit 2 | decide 3
     Redis             | read 3  | load 2           | commit 1 | read 4  | load 3           | commit 2
+
+Now and then a load goes behind the commit and waits for it, because only such a load can say whose wake is due.
 """
 
 from collections.abc import Callable
@@ -22,7 +24,7 @@ from wakeline.store.intake import Batch
 from wakeline.store.redis.link import Replies
 from wakeline_contracts.limits import MAX_QUEUE_FOR_MUTED
 
-_BETWEEN_WAKES = 0.3  # seconds; only some batches consider wakes, so a backlog delays them by at most this
+_BETWEEN_WAKES = 0.3  # seconds; how often wakes are considered
 _LONGEST_RUN = 10  # seconds; the heartbeat is given its turn between two runs
 
 
@@ -70,7 +72,7 @@ def catch_up(loop: Loop, stopped: Callable[[], bool]) -> None:
             chain.send(decision)
             snapshot = loop.load(request)
             _bring_forward(snapshot, decision)
-        else:  # who is due depends on this commit, so this load must wait
+        else:
             chain.send(decision)
             entries = parse_all(batch.entries, roster)
             snapshot, wakes_read_at = loop.load(loop.request(entries, batch.horizon)), monotonic()

@@ -1,5 +1,7 @@
 """Finds words in text, in any letter case. Python's own folding is 5 to 30 times slower outside ASCII."""
 
+from unicodedata import combining
+
 from stringzilla import contains, utf8_find_denormalized, utf8_norm, utf8_uncased_fold
 
 from wakeline.rules.records import encode
@@ -12,7 +14,9 @@ class SearchWords:
 
     def __init__(self, text: str) -> None:
         self._words = [_caseless(word.encode(errors="replace")) for word in text.split()]
-        self._as_in_json = [encode(word.decode())[1:-1] for word in self._words]
+        # In JSON, an accent that opens a word could join the letter of an escape before it, such as `\n`.
+        safe = [word for word in map(bytes.decode, self._words) if not combining(word[0])]
+        self._as_in_json = [encode(word)[1:-1] for word in safe]
 
     def are_in(self, text: str) -> bool:
         return _has_all(text.encode(), self._words)

@@ -32,9 +32,8 @@ def send_again(
 ) -> list[Replayed]:
     envelopes = [_mended(letter, changes, swarm.policy.roster) for letter in letters]
     if dry_run:
-        from wakeline.client.operator.rehearsal import (
-            rehearse,
-        )  # it imports all the rules, which no other command needs
+        # It imports all the rules, which no other command needs.
+        from wakeline.client.operator.rehearsal import rehearse
 
         replies = rehearse(swarm, envelopes)
     else:

@@ -8,15 +8,21 @@ from wakeline.rules.parse.decoding import Document
 from wakeline.text import is_blank
 
 _ENVELOPE_KEYS = spelling.ENVELOPE.keys - {"from", "subject", "body"}  # those have checks of their own
+_LISTS = ("options", "waitingOn")
 _OBJECTS = ("task", "status", "blocker")  # under any other key, {} is a mistake
 
 
 def drop(document: Document) -> None:
     if type(task := document.get("task")) is dict:
         if type(blocker := task.get("blocker")) is dict:
-            _drop(blocker, spelling.BLOCKER.keys)
+            _drop(blocker, spelling.BLOCKER.keys - _unset_keys(blocker))
         _drop(task, spelling.TASK.keys)
     _drop(document, _ENVELOPE_KEYS)
+
+
+def _unset_keys(blocker: Document) -> set[str]:
+    """These read as absent anyway. They stay, since a blocker that is only passed on is in a stored fingerprint."""
+    return {key for key, value in blocker.items() if value is None or (value == [] and key in _LISTS)}
 
 
 def _drop(holder: Document, keys: frozenset[str]) -> None:

@@ -169,7 +169,7 @@ def _look_for_distress(draft: Draft) -> None:
             return
     if key is None:
         return
-    is_mail = message.has_words and (document.get("to") or message.body.lstrip().startswith("{"))
+    is_mail = message.has_words and (recipients.names_in(document.get("to")) or message.body.lstrip().startswith("{"))
     if not (message.has_state or is_mail or signals.has_signal_type(document)):
         message.distress = True
         detail = f"The key {cite(key)} reports trouble, but is no task's state; send `task.state` and `task.blocker`."
@@ -275,7 +275,7 @@ def _accept(draft: Draft) -> None:
     draft.outcome = Valid(draft.entry, submission, message, submission.control.fingerprint or fingerprint(message))
 
 
-# docs/refusals.md lists the checks in this order. The first that fails decides.
+# The first step that refuses an envelope decides, which gives the order of the reasons in docs/refusals.md.
 _STEPS: tuple[Callable[[Draft], None], ...] = (
     _decode,
     _put_into_shape,

@@ -15,7 +15,7 @@ from wakeline_contracts.states import TaskState
 _Filled = Annotated[str, Meta(pattern=r"\S")]
 # A pattern is slow. These keys are in nearly every envelope, and their readers take white space for nothing.
 _Trimmed = Annotated[str, Meta(min_length=1)]
-_Texts = Annotated[list[_Filled], Meta(min_length=1)]
+_Names = Annotated[list[_Filled], Meta(min_length=1)]
 
 
 class _Shape(Struct, forbid_unknown_fields=True, rename="camel", gc=False):
@@ -23,14 +23,12 @@ class _Shape(Struct, forbid_unknown_fields=True, rename="camel", gc=False):
 
 
 class _Blocker(_Shape):
-    """It may be passed on as it stands, so it has no nulls either."""
-
     summary: _Filled
-    requested_input: _Filled = ""
-    options: _Texts = []
-    retry: _Filled = ""
-    artifact_link: _Filled = ""
-    waiting_on: _Texts = []
+    requested_input: _Filled | None = None
+    options: list[_Filled] | None = None
+    retry: _Filled | None = None
+    artifact_link: _Filled | None = None
+    waiting_on: list[_Filled | int] | None = None
 
 
 class _Task(_Shape):
@@ -46,8 +44,8 @@ class _Task(_Shape):
 
 class _Envelope(_Shape):
     sender: str = field(name="from")
-    to: _Trimmed | _Texts | None = None
-    cc: _Filled | _Texts | None = None
+    to: _Trimmed | _Names | None = None
+    cc: _Filled | _Names | None = None
     subject: str | None = None
     body: str | None = None
     message_id: _Trimmed | int | None = None

@@ -128,7 +128,7 @@ def _move_loose(source: Document, target: Document, keys: tuple[str, ...]) -> No
     wanted = {squeezed(key): key for key in keys}
     for written in list(source):
         key = wanted.get(squeezed(written))
-        if key and target.get(key) is None:
+        if key and target.get(key) in (None, []):
             target[key] = source.pop(written)
 
 

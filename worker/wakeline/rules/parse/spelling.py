@@ -41,7 +41,7 @@ class KnownKeys:
         """Rename each key that differs from a known one only in letter case and separators, unless both are given."""
         for key in [key for key in written if key not in self.keys]:
             known = self._by_spelling.get(squeezed(key))
-            if known and written.get(known) in (None, "", written[key]):
+            if known and written.get(known) in (None, "", [], written[key]):
                 written[known] = written.pop(key)
 
     def warnings(self, written: dict[str, Any]) -> list[str]:

@@ -48,9 +48,7 @@ class Writes:
     def spread(self, command: str, first: str | int, values: Sequence[Any], *flags: str | int) -> None:
         """Call a command that takes any number of values, or of pairs, as few times as possible."""
         for start in range(0, len(values), _MOST_ARGUMENTS):
-            some = values if len(values) <= _MOST_ARGUMENTS else values[start : start + _MOST_ARGUMENTS]
-            self._arguments += command, 1 + len(flags) + len(some), 1, first, *flags
-            self._arguments += some
+            self.call(command, first, *flags, *values[start : start + _MOST_ARGUMENTS])
 
     def hash(self, key: str, changes: Mapping[str, Any]) -> None:
         """Set fields; None deletes one."""
