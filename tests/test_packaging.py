@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tomllib
 from importlib.metadata import distributions
+from inspect import getmodulename
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,8 @@ def imported_modules():
 def modules_of(names):
     """By whole name, since several distributions share the namespace `google`."""
     files = [file for name in names for found in distributions(name=name) for file in found.files]
-    return {".".join(file.with_suffix("").parts).removesuffix(".__init__") for file in files if file.suffix == ".py"}
+    modules = [(*file.parts[:-1], getmodulename(file)) for file in files if file.suffix in (".py", ".so")]
+    return {".".join(parts).removesuffix(".__init__") for parts in modules}
 
 
 def test_every_import_comes_from_a_declared_dependency():

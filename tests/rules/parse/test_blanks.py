@@ -47,3 +47,14 @@ def test_option_0_chooses_nothing_and_is_no_answer_by_itself(swarm):
 def test_a_blank_under_an_unknown_key_is_passed_on(swarm):
     send(swarm, mail(reviewers=[], task={"state": "", "id": "7", "labels": []}))
     assert pings(swarm, "@builder")[0]["extra"] == {"reviewers": [], "task": {"id": "7", "labels": []}}
+
+
+def test_a_null_in_a_list_is_left_out(swarm):
+    send(swarm, block(to=["@lead", None], blocker={"options": ["eu", None, "us"], "waitingOn": [None, "8"]}))
+    (ping,) = swarm.pings("@lead")
+    assert (ping.blocker.options, ping.blocker.waiting_on) == (["eu", "us"], ["8"])
+
+
+def test_options_beside_a_blockers_empty_list_are_its_own(swarm):
+    send(swarm, block(blocker={"options": []}, options=["eu", "us"]))
+    assert swarm.pings("@operator")[0].blocker.options == ["eu", "us"]

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.processes import WAKELINE, environment
-from tests.talk import BLOCKER, block, mail
+from tests.talk import BLOCKER, block, kinds, mail, send
 from wakeline.rules.inputs import Entry
 from wakeline.rules.parse import recipients
 from wakeline.rules.parse.envelope import parse
@@ -163,16 +163,41 @@ def test_a_capped_worker_gets_through_slow_patterns_a_huge_entry_and_a_long_chai
     assert len(redis.xrevrange(prefix + "dead", count=1)[0][1][b"envelope"]) > 100 * 2**20
 
 
-@pytest.mark.parametrize("raw", [b"{oops", b"\xff", b'{"from": 7}', json.dumps(block(expiresAt="soon")).encode(), None])
-def test_a_refused_entry_keeps_nothing_of_its_batch_in_memory(raw, monkeypatch):
-    def turn():
-        batch = set()
-        parsed = parse(Entry("1-1", 1, [b"envelope", raw or json.dumps(mail()).encode()]), Roster())
-        assert type(parsed) is Invalid
-        return weakref.ref(batch)
+class Batch:
+    """Stands for all that the worker's frames hold."""
 
-    if raw is None:  # a bug
-        monkeypatch.setattr(recipients, "read", None)
-    batch = turn()
+
+def parse_beside_a_batch(raw):
+    batch = Batch()
+    parsed = parse(Entry("1-1", 1, [b"envelope", raw]), Roster())
+    assert type(parsed) is Invalid
+    return weakref.ref(batch)
+
+
+@pytest.mark.parametrize(
+    "envelope",
+    [b"{oops", b"\xff", b"[]", b"[" * 5_000, {"from": 7}, block(expiresAt="soon"), mail(task='{"id": '), mail(to="*")],
+    ids=lambda envelope: str(envelope)[:20],
+)
+def test_a_refused_entrys_batch_is_freed_at_once(envelope):
+    gc.disable()  # the collector counts objects, and would let hundreds of large batches pile up
+    try:
+        batch = parse_beside_a_batch(envelope if type(envelope) is bytes else json.dumps(envelope).encode())
+        assert batch() is None
+    finally:
+        gc.enable()
+
+
+def test_the_batch_of_an_entry_that_met_a_bug_can_be_collected(monkeypatch):
+    monkeypatch.setattr(recipients, "read", None)
+    batch = parse_beside_a_batch(json.dumps(mail()).encode())
     gc.collect()
     assert batch() is None
+
+
+def test_long_refused_distress_is_a_repeat_under_another_id_but_not_with_other_words(swarm):
+    def vague(message_id, middle):
+        return block(messageId=message_id, body=f"{'log ' * 50_000}{middle}{' log' * 50_000}", blocker={"summary": ""})
+
+    send(swarm, vague("m9", "timeout"), vague("m10", "timeout"), vague("m11", "denied"))
+    assert kinds(swarm, "@operator") == ["refused"] * 2

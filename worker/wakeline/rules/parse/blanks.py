@@ -15,9 +15,17 @@ _OBJECTS = ("task", "status", "blocker")  # under any other key, {} is a mistake
 def drop(document: Document) -> None:
     if type(task := document.get("task")) is dict:
         if type(blocker := task.get("blocker")) is dict:
+            _drop_nulls_within(blocker, _LISTS)
             _drop(blocker, spelling.BLOCKER.keys - _unset_keys(blocker))
         _drop(task, spelling.TASK.keys)
+    _drop_nulls_within(document, ("to",))
     _drop(document, _ENVELOPE_KEYS)
+
+
+def _drop_nulls_within(holder: Document, keys: tuple[str, ...]) -> None:
+    for key in keys:
+        if type(items := holder.get(key)) is list:
+            holder[key] = [item for item in items if item is not None]
 
 
 def _unset_keys(blocker: Document) -> set[str]:

@@ -83,7 +83,8 @@ def decode(raw: bytes) -> Any:
     except RecursionError:
         raise Refusal("too-large", _TOO_DEEP) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        cause = "it is in a Markdown code fence" if raw.lstrip().startswith(b"```") else error
+        # Only its text: a variable that outlived the handler would tie the error, this frame and the batch in a cycle.
+        cause = "it is in a Markdown code fence" if raw.lstrip().startswith(b"```") else str(error)
         raise Refusal("malformed", f"The envelope is not JSON in UTF-8 ({cause}); send one JSON object.") from None
 
 

@@ -14,12 +14,16 @@ _VOLATILE_NAME = r"message_?id|timestamp|ts|time|uptime|seq|sequence|attempt|at|
 _VOLATILE_KEY = rf'"(?:{_VOLATILE_NAME})\\?"\s*+:\s*+[^,}}]++'
 _VOLATILE = re.compile(rf"{_VOLATILE_KEY}|{_CLOCK}|\b(?:attempt|retry) #?\d++".encode(), re.IGNORECASE)
 _NOT_THE_WORDS = re.compile(rf"{_CLOCK}|^(?:re: ?)+", re.IGNORECASE)
+_EDGE = 16_384  # the search is slow, and in a long envelope such keys stand before or after the bulk
 _SHORT = 400  # a longer text is no alert that repeats itself, and is not worth searching for times
 
 
 def of_bytes(raw: bytes, verbatim: str) -> str:
     """Hash an envelope, or a part of one, without its message id, times and counters. `verbatim` counts as it is."""
-    return xxh3_64_hexdigest(verbatim.encode() + _VOLATILE.sub(b"", raw))
+    start, middle, end = raw, b"", b""
+    if len(raw) > 2 * _EDGE:
+        start, middle, end = raw[:_EDGE], raw[_EDGE:-_EDGE], raw[-_EDGE:]
+    return xxh3_64_hexdigest(verbatim.encode() + _VOLATILE.sub(b"", start) + middle + _VOLATILE.sub(b"", end))
 
 
 def of_words(subject: str, body: str) -> str | None:
