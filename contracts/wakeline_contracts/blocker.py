@@ -1,4 +1,4 @@
-"""The blocker: why a task is stuck or has failed. Envelopes, pings, stored records and tools all take it from here."""
+"""The blocker: why a task is stuck or has failed. Envelopes, pings, views and tools all take it from here."""
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
