@@ -1,4 +1,4 @@
-"""Finds words in text, in any letter case. Python's own folding is 5 to 30 times slower outside ASCII."""
+"""Finds words in text, in any letter case. Python's own folding is several times slower outside ASCII."""
 
 from unicodedata import combining
 

@@ -6,7 +6,7 @@ from wakeline.client.swarm import Swarm
 from wakeline.rules.decision import Missing
 from wakeline.rules.fold import fold
 from wakeline.rules.inputs import CONTROL_FIELD, ENVELOPE_FIELD, Control, Entry, Snapshot
-from wakeline.rules.parse.envelope import parse
+from wakeline.rules.parse.envelope import parse_all
 from wakeline.store import agents, meta
 from wakeline.store.receipts import Reply
 from wakeline.store.snapshot import load_missing
@@ -21,11 +21,12 @@ def rehearse(swarm: Swarm, envelopes: list[tuple[bytes, Control]]) -> list[Reply
     for index, (raw, control) in enumerate(envelopes):
         fields = [ENVELOPE_FIELD, raw, CONTROL_FIELD, msgspec.json.encode(control)]
         oversize = len(raw) if len(raw) > MAX_ENVELOPE_BYTES else 0
-        entries.append(parse(Entry(f"0-{index}", now, fields, oversize), swarm.policy.roster))
+        entries.append(Entry(f"0-{index}", now, fields, oversize))
+    parsed = parse_all(entries, swarm.policy.roster)
 
     replies: list[Reply | None] = []
     with swarm.store.link() as link:
-        while rest := entries[len(replies) :]:  # a fold may stop early
+        while rest := parsed[len(replies) :]:  # a fold may stop early
             result = fold(rest, snapshot, swarm.policy)
             if isinstance(result, Missing):
                 load_missing(link, snapshot, result.needs)
