@@ -167,7 +167,7 @@ def test_an_agent_may_start_while_a_backlog_is_still_being_handled(swarm, monkey
     add(swarm, mail(priority="low"), block(), *[mail(priority="low")] * 30)
     monkeypatch.setattr(backlog, "_BETWEEN_WAKES", 0)
     with swarm.store.link() as link:
-        backlog.catch_up(loop.Loop(swarm.store, link, swarm.settings.policy(), 1, quiet=True), stopped=is_woken)
+        backlog.catch_up(loop.Loop(link, swarm.settings.policy(), 1, quiet=True), stopped=is_woken)
     assert is_woken() and swarm.store.redis.xlen(swarm.store.keys.intake) > 20
 
 

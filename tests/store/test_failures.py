@@ -51,7 +51,7 @@ def test_a_worker_that_dies_straight_after_the_commit_leaves_the_alert_to_the_ne
     jam(swarm, swarm.store.keys.wake("@builder"))
     add(swarm, mail())
     with swarm.store.link() as link:
-        Loop(swarm.store, link, swarm.settings.policy(), 512, quiet=True).turn(lambda: False, wait=False)
+        Loop(link, swarm.settings.policy(), 512, quiet=True).turn(lambda: False, wait=False)
     assert alerts(swarm) == []
     drain(swarm)
     assert len(alerts(swarm)) == 1

@@ -159,7 +159,7 @@ def test_a_backlog_holds_up_no_episode_whose_ping_is_written(swarm):
     leases.finish(swarm.store, held, Episode(held.started_at, 1, "host", "succeeded"), [ping.id for ping in first])
 
     with swarm.store.link() as link:
-        backlog.catch_up(Loop(swarm.store, link, swarm.settings.policy(), 1, quiet=True), lambda: True)
+        backlog.catch_up(Loop(link, swarm.settings.policy(), 1, quiet=True), lambda: True)
     assert swarm.store.redis.xlen(swarm.store.keys.intake) > 10
     assert claim(swarm, "@operator") and kinds(swarm, "@operator") == ["blocked"]
 

@@ -14,19 +14,18 @@ The loop turns such envelopes into pings. Each turn does this:
                each message: drops a duplicate, keeps a refused one as a *dead letter*, writes a *receipt*
                    for the sender, and applies what it says of its task         -> rules/tasks/move.py
                each agent that is due: may its episode start?                   -> rules/pacing/schedule.py
-    commit   all of that in one Lua script, if the version is still the one that was read
-    ring     for each agent that may start, by adding an RQ job                 -> wakes/episode.py
+    commit   all of that in one Lua script, if the version is still the one that was read,
+               with an RQ job for each agent that may start                     -> wakes/episode.py
 
 So a block takes two turns, one straight after the other: the first writes the operator's ping and makes the operator
 due, and the second lets the operator's episode start.
 
-The commit is the worker's only write that matters. It stores the records, pings, dead letters and receipts, removes the
-batch from intake, and sets a new version. Redis runs a script with nothing in between, and this one checks the version
-first and after that lets no error stop it. So, wherever a worker dies or loses its connection:
+The commit is the worker's only write that matters. It stores the records, pings, dead letters, receipts and jobs,
+removes the batch from intake, and sets a new version. Redis runs a script with nothing in between, and this one checks
+the version first and after that lets no error stop it. So, wherever a worker dies or loses its connection:
 
     before the commit   Nothing has changed. The batch is still at the head of intake, and the next worker reads it.
     after the commit    All of it has happened, and the batch is gone, so nobody can handle it again.
-    before the ring     A ticket with no job is noticed within seconds, and the worker rings again.
     not knowing which   It throws its work away and reads again. Intake itself says which it was.
 
 The version does the rest. A second worker, a worker that thaws after a freeze, and a commit that is sent twice all find
@@ -47,7 +46,7 @@ from wakeline.rules.needs import foresee
 from wakeline.rules.parse.envelope import parse_all
 from wakeline.rules.parse.message import Parsed
 from wakeline.rules.policy import Policy
-from wakeline.store import Store, intake, jobs
+from wakeline.store import intake
 from wakeline.store import commit as commits
 from wakeline.store import snapshot as snapshots
 from wakeline.store.commit import Commit
@@ -62,12 +61,11 @@ BATCH_SIZE = 512
 class Loop:
     """It keeps nothing that matters between turns. After any error, throw it away with its link."""
 
-    def __init__(self, store: Store, link: Link, policy: Policy, batch_size: int, *, quiet: bool) -> None:
+    def __init__(self, link: Link, policy: Policy, batch_size: int, *, quiet: bool) -> None:
         self.link = link
         self.policy = policy
         self.batch_size = batch_size
         self.is_behind = False  # whether the last turn left entries in intake
-        self._store = store
         self._quiet = quiet
         self._due_in: Milliseconds | None = 0  # until the next timer or wake
 
@@ -108,13 +106,9 @@ class Loop:
         return result
 
     def confirm(self, commit: Commit) -> None:
-        """Wait for Redis to take a commit, then do what may only follow it. Raises VersionConflict."""
+        """Wait for Redis to take a commit, and log it. Raises VersionConflict."""
         applied = commit.result()
         self._due_in = applied.due_in
-        # An RQ job is only a doorbell. The ticket, which the commit wrote, is what lets an episode start.
-        tickets = commit.decision.effects.tickets
-        if may_start := [agent for agent, attempt in tickets.items() if attempt is not None]:  # None revokes
-            jobs.ring(self._store, self.link, may_start)
         log.mishaps(commit.decision, applied)
         applied.check(only_fatal=True)
         if not self._quiet:

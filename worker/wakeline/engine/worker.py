@@ -133,7 +133,7 @@ class Worker:
             return stop.is_set() or self._next_policy is not None
 
         with self._store.link() as link:
-            loop = Loop(self._store, link, self.policy, self._batch_size, quiet=self._quiet)
+            loop = Loop(link, self.policy, self._batch_size, quiet=self._quiet)
             while not is_over():
                 if loop.is_behind:
                     backlog.catch_up(loop, is_over)

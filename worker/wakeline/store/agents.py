@@ -89,13 +89,13 @@ def look_again_at_all(store: Store) -> None:
 def write(writes: Writes, decision: Decision) -> None:
     keys, effects, now, timing = writes.keys, decision.effects, decision.now, decision.timing
     writes.spread("SADD", keys.heard, [sender for sender in effects.senders if sender])
-    writes.hash(keys.progress, effects.progress)
+    writes.notes(keys.progress, effects.progress)
     woken = [WOKEN + agent for agent in effects.wake_now | effects.wake_after_lull]
     distressed = [GIVEN_DISTRESS + agent for agent in effects.given_distress]
-    writes.hash(keys.work, dict.fromkeys([*effects.given_work, *distressed, *woken], now))
-    writes.hash(keys.words, effects.words)
-    writes.hash(keys.woke_others, effects.woke_others)
-    writes.hash(keys.told_operator, effects.told_operator)
+    writes.notes(keys.work, dict.fromkeys([*effects.given_work, *distressed, *woken], str(now)))
+    writes.notes(keys.words, effects.words)
+    writes.notes(keys.woke_others, effects.woke_others)
+    writes.notes(keys.told_operator, effects.told_operator)
     if effects.limited:
         writes.scores(keys.limited, effects.limited)
         writes.call("ZREMRANGEBYSCORE", keys.limited, "-inf", now)
@@ -106,10 +106,10 @@ def write(writes: Writes, decision: Decision) -> None:
     # The order matters. The next looks were decided without this batch's pings, which can only bring one forward.
     writes.scores(keys.wake_by, effects.next_looks)
     writes.spread("ZREM", keys.settled_at, list(effects.next_looks))
-    writes.hash(keys.tickets, effects.tickets)
-    writes.spread("make_due", now, list(effects.wake_now), "")
+    writes.notes(keys.tickets, effects.tickets)
+    writes.spread("make_due", str(now), list(effects.wake_now), "")
     lull_ends, deadline = now + ms(timing.settle), now + ms(timing.settle_limit)
-    writes.spread("make_due", deadline, list(effects.wake_after_lull - effects.wake_now), lull_ends)
+    writes.spread("make_due", str(deadline), list(effects.wake_after_lull - effects.wake_now), str(lull_ends))
 
 
 def _members(store: Store, key: str) -> list[str]:

@@ -10,6 +10,7 @@ from wakeline.store import (
     dead_letters,
     failures,
     intake,
+    jobs,
     leases,
     mailbox,
     queues,
@@ -25,7 +26,7 @@ from wakeline.timestamps import ms
 
 # Intake is last, because an oversized dead letter is copied from it.
 # Receipts follow the queues, so that they can leave out an agent whose ping could not be written.
-_WRITERS = (tasks, queues, mailbox, receipts, agents, leases, dead_letters, retention, stats, failures, intake)
+_WRITERS = (tasks, queues, mailbox, receipts, agents, leases, jobs, dead_letters, retention, stats, failures, intake)
 
 
 class VersionConflict(WakelineError):

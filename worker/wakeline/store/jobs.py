@@ -1,34 +1,49 @@
 """RQ jobs. A job is only a doorbell: the wake queue is the truth, and only the claim starts an episode."""
 
+import zlib
 from collections.abc import Callable, Iterable
+from secrets import token_hex
 
+import msgspec
 from rq import Queue
 from rq.job import Job, JobStatus
+from rq.utils import utcformat
 
+from wakeline.rules.decision import Decision
 from wakeline.store import Store
 from wakeline.store.keys import Keys
 from wakeline.store.redis.connection import LONGEST_BLOCK
-from wakeline.store.redis.link import Link
 from wakeline.store.redis.writes import Writes
+from wakeline.timestamps import moment
 
 EPISODE_FUNCTION = "wakeline.wakes.job.episode"
-_FAILED_JOB_SECONDS = 3_600
+_FAILED_JOB_SECONDS = "3600"
 
 
-def ring(store: Store, link: Link, agents: list[str]) -> None:
-    """Put a job on the RQ queue of each agent that has none. A job's status is never consulted: it can lie."""
-    types = link.call(*(("TYPE", queue_key(store.keys, agent)) for agent in agents))
-    silent = [agent for agent, found in zip(agents, types, strict=True) if found != b"list"]
-    if not silent:
+def write(writes: Writes, decision: Decision) -> None:
+    """Ring for each agent that gets a ticket: put a job on its RQ queue, unless one is there.
+
+    The fields are those of `Queue.enqueue`, which can neither join a commit nor write to a full Redis.
+    """
+    keys = writes.keys
+    may_start = [agent for agent, attempt in decision.effects.tickets.items() if attempt is not None]  # None revokes
+    if not may_start:
         return
-    # What `Queue.enqueue` writes, but through our script, which a full Redis also runs: episodes are how it drains.
-    writes = Writes(link)
-    writes.spread("SADD", Queue.redis_queues_keys, [queue_key(store.keys, agent) for agent in silent])
-    for agent in silent:
-        job = _job_for(store, agent)
-        writes.hash(job.key, job.to_dict())
-        writes.call("RPUSH", queue_key(store.keys, agent), job.id)
-    writes.apply(only_fatal=True)  # the operator is told of a failure, and the next look rings again
+    now = utcformat(moment(decision.now))
+    for agent in may_start:
+        call = [EPISODE_FUNCTION, None, [keys.swarm, agent], {}]
+        writes.call(
+            "ring", queue_key(keys, agent), token_hex(16),
+            "data", zlib.compress(msgspec.json.encode(call)),
+            "origin", keys.rq_queue(agent),
+            "description", f"Wake {agent}",
+            "status", JobStatus.QUEUED.value,
+            "created_at", now,
+            "enqueued_at", now,
+            "timeout", "-1",
+            "result_ttl", "0",
+            "failure_ttl", _FAILED_JOB_SECONDS,
+        )  # fmt: skip
 
 
 def answer(store: Store, agents: Iterable[str], stopped: Callable[[], bool]) -> str | None:
@@ -49,20 +64,3 @@ def queue_types(store: Store, agents: Iterable[str]) -> dict[str, str]:
 
 def queue_key(keys: Keys, agent: str) -> str:
     return Queue.redis_queue_namespace_prefix + keys.rq_queue(agent)
-
-
-def _job_for(store: Store, agent: str) -> Job:
-    job = Job.create(
-        EPISODE_FUNCTION,
-        (store.keys.swarm, agent),
-        connection=store.redis,
-        origin=store.keys.rq_queue(agent),
-        serializer="json",
-        status=JobStatus.QUEUED,
-        timeout=-1,
-        result_ttl=0,
-        failure_ttl=_FAILED_JOB_SECONDS,
-        description=f"Wake {agent}",
-    )
-    job.enqueued_at = job.created_at
-    return job

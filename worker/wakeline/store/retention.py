@@ -4,7 +4,6 @@ from wakeline.rules.decision import Decision
 from wakeline.rules.delivery.dead_letters import TASKLESS
 from wakeline.store import Store, agents, jobs, meta, passing
 from wakeline.store.redis.writes import Writes
-from wakeline.timestamps import Timestamp
 
 _HOUR = 3_600_000
 _AT_ONCE = 5_000
@@ -22,8 +21,8 @@ def list_the_unlisted(store: Store) -> None:
 
 def write(writes: Writes, decision: Decision) -> None:
     effects = decision.effects
-    hour = decision.now - decision.now % _HOUR + _HOUR  # a score that stays the same costs Redis far less
-    used: dict[str, Timestamp | None] = dict.fromkeys((*effects.senders, *effects.added_to_queue), hour)
+    hour = str(decision.now - decision.now % _HOUR + _HOUR)  # a score that stays the same costs Redis far less
+    used: dict[str, str | None] = dict.fromkeys((*effects.senders, *effects.added_to_queue), hour)
     used |= dict.fromkeys(effects.next_looks, hour)
     for key, raw in decision.records["open_refusals"].items():
         used[key] = hour if raw else None

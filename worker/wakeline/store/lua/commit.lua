@@ -49,6 +49,12 @@ end
 -- What no plain command does.
 local special = { ensure_type = ensure_type }
 
+-- Calls a command, plain or special, whose arguments are a JSON list of texts.
+function special.from_json(command, json)
+  if special[command] then return special[command](unpack(cjson.decode(json))) end
+  surely(command, unpack(cjson.decode(json)))
+end
+
 -- Like MSET, with a prefix for the keys and a lifetime for them all.
 function special.set_expiring(prefix, milliseconds, ...)
   local arguments = { ... }
@@ -100,6 +106,14 @@ function special.copy_oversized(intake_id, ...)
   fields['wakeline:control'] = nil
   arguments[#arguments + 1] = fields['envelope'] or cjson.encode(fields)
   surely('XADD', unpack(arguments))
+end
+
+-- Puts a job on an RQ queue that has none. Arguments: the queue, the job's id, and its fields.
+function special.ring(rq_queue, job_id, ...)
+  if surely('TYPE', rq_queue)['ok'] == 'list' then return end
+  surely('SADD', 'rq:queues', rq_queue)
+  surely('HSET', 'rq:job:' .. job_id, ...)
+  surely('RPUSH', rq_queue, job_id)
 end
 
 -- Deletes an agent's queue if it is empty, and the RQ queue with any job that no host ever took.

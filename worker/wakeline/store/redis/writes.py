@@ -1,8 +1,10 @@
 """Collects writes for the commit script, which applies them together and also when Redis is full."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
+
+import msgspec
 
 from wakeline.errors import UnsafeStore
 from wakeline.store import Store
@@ -12,6 +14,7 @@ from wakeline.text import one_line
 from wakeline.timestamps import Milliseconds
 
 _MOST_ARGUMENTS = 3_000  # Lua's unpack fails at 8,000, and `make_due` doubles its values
+_encode = msgspec.json.Encoder().encode
 
 
 class Applied(NamedTuple):
@@ -45,30 +48,40 @@ class Writes:
             self._arguments += command, len(rows[0]), len(rows)
             self._arguments.extend(chain.from_iterable(rows))
 
-    def spread(self, command: str, first: str | int, values: Sequence[Any], *flags: str | int) -> None:
-        """Call a command that takes any number of values, or of pairs, as few times as possible."""
-        for start in range(0, len(values), _MOST_ARGUMENTS):
-            self.call(command, first, *flags, *values[start : start + _MOST_ARGUMENTS])
+    def spread(self, command: str, first: str, names: Sequence[str], *flags: str) -> None:
+        """Call a command that takes any number of texts, or of pairs of them, as few times as possible."""
+        # As JSON, they cost both sides a fraction of what so many arguments would.
+        for some in _in_parts(names):
+            self.call("from_json", command, _encode([first, *flags, *some]))
 
     def hash(self, key: str, changes: Mapping[str, Any]) -> None:
-        """Set fields; None deletes one."""
+        """Set fields to anything, bytes included; None deletes one."""
         if changes:
             kept, gone = _split(changes)
-            self.spread("HSET", key, list(chain.from_iterable(kept.items())))
+            for some in _in_parts(_in_turn(kept, kept.values())):
+                self.call("HSET", key, *some)
+            self.spread("HDEL", key, gone)
+
+    def notes(self, key: str, changes: Mapping[str, str | int | None]) -> None:
+        """Like `hash`, but quicker, for numbers and short texts."""
+        if changes:
+            kept, gone = _split(changes)
+            self.spread("HSET", key, _in_turn(kept, map(str, kept.values())))
             self.spread("HDEL", key, gone)
 
     def expiring(self, prefix: str, changes: Mapping[str, Any], lifetime: Milliseconds) -> None:
         """Set one key for each name; None deletes it."""
         if changes:
             kept, gone = _split(changes)
-            self.spread("set_expiring", prefix, list(chain.from_iterable(kept.items())), lifetime)
+            for some in _in_parts(_in_turn(kept, kept.values())):
+                self.call("set_expiring", prefix, lifetime, *some)
             self.calls("DEL", [(prefix + name,) for name in gone])
 
     def scores(self, key: str, changes: Mapping[str, Any], *flags: str) -> None:
         """Set members' scores; None removes one."""
         if changes:
             kept, gone = _split(changes)
-            self.spread("ZADD", key, list(chain.from_iterable(zip(kept.values(), kept, strict=True))), *flags)
+            self.spread("ZADD", key, _in_turn(map(str, kept.values()), kept), *flags)
             self.spread("ZREM", key, gone)
 
     def command(self, expected_version: bytes = b"", new_version: bytes = b"") -> Command:
@@ -77,6 +90,14 @@ class Writes:
     def apply(self, *, only_fatal: bool = False) -> Applied:
         """Apply them with no condition. Raises UnsafeStore if one failed."""
         return Applied(*self._target.one(*self.command())).check(only_fatal=only_fatal)
+
+
+def _in_turn(firsts: Iterable[Any], seconds: Iterable[Any]) -> list[Any]:
+    return list(chain.from_iterable(zip(firsts, seconds, strict=True)))
+
+
+def _in_parts(values: Sequence[Any]) -> list[Sequence[Any]]:
+    return [values[start : start + _MOST_ARGUMENTS] for start in range(0, len(values), _MOST_ARGUMENTS)]
 
 
 def _split(changes: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[str]]:
