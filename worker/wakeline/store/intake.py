@@ -49,12 +49,13 @@ def read_command(link: Link, size: int, after: str | None = None) -> Command:
 
 
 def as_batch(reply: list[Any]) -> Batch:
-    version, now, clock_offset, exhausted, rows = reply
-    entries = []
-    for raw_id, fields, oversize in rows:
-        entry_id = raw_id.decode()
+    version, now, clock_offset, exhausted, ids, field_counts, oversizes, all_fields = reply
+    entries, end = [], 0
+    for raw_id, field_count, oversize in zip(ids, field_counts, oversizes, strict=True):
+        entry_id, start, end = raw_id.decode(), end, end + field_count
         # A sender may choose its own id, and must not move the worker's clock with it.
-        entries.append(Entry(entry_id, min(entry_time(entry_id) + clock_offset, now), fields, oversize))
+        at = min(entry_time(entry_id) + clock_offset, now)
+        entries.append(Entry(entry_id, at, all_fields[start:end], oversize))
     return Batch(version, entries, now if exhausted else entries[-1].at, bool(exhausted))
 
 

@@ -33,9 +33,9 @@ local function envelope_size(fields)
   return size
 end
 
-local function shrink(entry)
-  local fields, kept = entry[2], {}
-  local size = envelope_size(fields)
+-- Returns the fields that the worker gets, and the entry's real size if they are only excerpts.
+local function shrunk(fields)
+  local size, kept = envelope_size(fields), {}
   for i = 1, #fields, 2 do
     if size <= largest and fields[i] ~= 'envelope' and fields[i] ~= 'wakeline:control' then
       -- Fields beside `envelope` are not read, but without one they are the message.
@@ -44,30 +44,37 @@ local function shrink(entry)
       kept[#kept + 1], kept[#kept + 2] = excerpt(fields[i]), size > largest and excerpt(fields[i + 1]) or fields[i + 1]
     end
   end
-  entry[2], entry[3] = kept, size > largest and size or 0
+  return kept, size > largest and size or 0
+end
+
+-- The reply has one flat list of all fields, since Redis is slow to send a list of many lists.
+local ids, field_counts, oversizes, all_fields = {}, {}, {}, {}
+local taken, fields_taken, bytes = 0, 0, 0
+
+local function take(id, fields)
+  local size, oversize = 0, 0
+  for i = 1, #fields do size = size + #fields[i] end
+  if size > largest then fields, oversize = shrunk(fields) end
+  for i = 1, #fields do all_fields[fields_taken + i] = fields[i] end
+  taken, fields_taken, bytes = taken + 1, fields_taken + #fields, bytes + size
+  ids[taken], field_counts[taken], oversizes[taken] = id, #fields, oversize
 end
 
 -- The first page is small, and later ones are sized by the entries so far, so that large entries cannot pile up here.
-local entries, taken, bytes, count, exhausted = {}, 0, 0, math.min(4, most_entries), 0
+local count, exhausted = math.min(4, most_entries), 0
 while taken < most_entries and bytes < most_bytes do
   local page = redis.call('XRANGE', PREFIX .. 'intake', from, '+', 'COUNT', count)
   local before = taken
   for i = 1, #page do
     if bytes >= most_bytes then break end
-    local entry, size = page[i], 0
-    local fields = entry[2]
-    for j = 1, #fields do size = size + #fields[j] end
-    entry[3] = 0 -- its real size, if it has been shrunk
-    if size > largest then shrink(entry) end
-    taken, bytes = taken + 1, bytes + size
-    entries[taken] = entry
+    take(page[i][1], page[i][2])
   end
   if #page < count and taken - before == #page then
     exhausted = 1
     break
   end
-  from = '(' .. entries[taken][1]
+  from = '(' .. ids[taken]
   count = math.min(most_entries - taken, LONGEST_PAGE, math.ceil((most_bytes - bytes) / (bytes / taken + 1)))
 end
 
-return { version, now, clock_offset, exhausted, entries }
+return { version, now, clock_offset, exhausted, ids, field_counts, oversizes, all_fields }
