@@ -50,6 +50,13 @@ class _Chain:
 
 def catch_up(loop: Loop, stopped: Callable[[], bool]) -> None:
     """Handle batches until intake is empty, or for one run."""
+    try:
+        _overlap(loop, stopped)
+    finally:
+        loop.outcomes.flush()
+
+
+def _overlap(loop: Loop, stopped: Callable[[], bool]) -> None:
     roster, started = loop.policy.roster, monotonic()
     batch = intake.as_batch(loop.link.one(*intake.read_command(loop.link, loop.batch_size)))
     chain = _Chain(loop, batch.version)
@@ -74,6 +81,7 @@ def catch_up(loop: Loop, stopped: Callable[[], bool]) -> None:
             _bring_forward(snapshot, decision)
         else:
             chain.send(decision)
+            loop.outcomes.flush()
             entries = parse_all(batch.entries, roster)
             snapshot, wakes_read_at = loop.load(loop.request(entries, batch.horizon)), monotonic()
 

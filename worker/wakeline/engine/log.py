@@ -7,6 +7,7 @@ import structlog
 
 from wakeline.logs import log_bug
 from wakeline.rules.decision import Decision
+from wakeline.rules.effects import IssuedReceipt
 from wakeline.store.redis.writes import Applied
 from wakeline.text import one_line
 
@@ -16,11 +17,27 @@ _outcome = attrgetter("receipt.outcome")
 _MOST_ITEMISED = 16  # above this, a line for each message would cost more than the message
 
 
-def outcomes(decision: Decision) -> None:
-    receipts = decision.effects.receipts
-    if len(receipts) > _MOST_ITEMISED:
-        _log.info("batch handled", **Counter(map(_outcome, receipts)))
-        return
+class Outcomes:
+    """Logs each message of a small batch. Those of larger ones are counted, until `flush`."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+
+    def add(self, decision: Decision) -> None:
+        receipts = decision.effects.receipts
+        if len(receipts) > _MOST_ITEMISED:
+            self._counts.update(map(_outcome, receipts))
+        else:
+            self.flush()
+            _itemise(receipts)
+
+    def flush(self) -> None:
+        if self._counts:
+            _log.info("batch handled", **self._counts)
+            self._counts.clear()
+
+
+def _itemise(receipts: list[IssuedReceipt]) -> None:
     for issued in receipts:
         receipt = issued.receipt
         facts = {

@@ -46,8 +46,8 @@ from wakeline.rules.needs import foresee
 from wakeline.rules.parse.envelope import parse_all
 from wakeline.rules.parse.message import Parsed
 from wakeline.rules.policy import Policy
-from wakeline.store import intake
 from wakeline.store import commit as commits
+from wakeline.store import intake
 from wakeline.store import snapshot as snapshots
 from wakeline.store.commit import Commit
 from wakeline.store.redis.connection import LONGEST_BLOCK
@@ -66,6 +66,7 @@ class Loop:
         self.policy = policy
         self.batch_size = batch_size
         self.is_behind = False  # whether the last turn left entries in intake
+        self.outcomes = log.Outcomes()
         self._quiet = quiet
         self._due_in: Milliseconds | None = 0  # until the next timer or wake
 
@@ -84,6 +85,7 @@ class Loop:
         commit = commits.prepare(self.link, decision, expected_version=batch.version)
         commit.send(self.link)
         self.confirm(commit)
+        self.outcomes.flush()
         self.is_behind = not batch.exhausted
         return True
 
@@ -112,7 +114,7 @@ class Loop:
         log.mishaps(commit.decision, applied)
         applied.check(only_fatal=True)
         if not self._quiet:
-            log.outcomes(commit.decision)
+            self.outcomes.add(commit.decision)
 
     def _idle_time(self) -> float:
         """Return the seconds to wait for an entry. The wait ends at once if intake has one."""

@@ -107,12 +107,7 @@ def _deliver(state: State, effects: Effects, valid: Valid, receipt: StoredReceip
         return
     if message.warnings:
         receipt.warnings += message.warnings
-    for agent in message.to:
-        if _may_be_misspelt(state, effects, agent):
-            receipt.stranger = agent
-
-
-def _may_be_misspelt(state: State, effects: Effects, agent: str) -> bool:
-    if state.policy.roster.agents or agent == state.operator:  # then the name is known to exist
-        return False
-    return not (agent in effects.senders or state.heard.get(agent))
+    if not state.policy.roster.agents:  # then any name passes, even a misspelt one
+        for agent in message.to:
+            if not (agent == state.operator or agent in effects.senders or state.heard.get(agent)):
+                receipt.stranger = agent

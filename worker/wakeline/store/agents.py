@@ -88,11 +88,11 @@ def look_again_at_all(store: Store) -> None:
 
 def write(writes: Writes, decision: Decision) -> None:
     keys, effects, now, timing = writes.keys, decision.effects, decision.now, decision.timing
-    writes.spread("SADD", keys.heard, [sender for sender in effects.senders if sender])
+    writes.spread("SADD", keys.heard, list(effects.senders - {""}))
     writes.notes(keys.progress, effects.progress)
     woken = [WOKEN + agent for agent in effects.wake_now | effects.wake_after_lull]
     distressed = [GIVEN_DISTRESS + agent for agent in effects.given_distress]
-    writes.notes(keys.work, dict.fromkeys([*effects.given_work, *distressed, *woken], str(now)))
+    writes.spread("note_all", keys.work, [*effects.given_work, *distressed, *woken], str(now))
     writes.notes(keys.words, effects.words)
     writes.notes(keys.woke_others, effects.woke_others)
     writes.notes(keys.told_operator, effects.told_operator)

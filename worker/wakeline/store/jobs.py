@@ -31,7 +31,7 @@ def write(writes: Writes, decision: Decision) -> None:
         return
     now = utcformat(moment(decision.now))
     for agent in may_start:
-        call = [EPISODE_FUNCTION, None, [keys.swarm, agent], {}]
+        call: list[object] = [EPISODE_FUNCTION, None, [keys.swarm, agent], {}]
         writes.call(
             "ring", queue_key(keys, agent), token_hex(16),
             "data", zlib.compress(msgspec.json.encode(call)),

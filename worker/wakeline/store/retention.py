@@ -21,13 +21,11 @@ def list_the_unlisted(store: Store) -> None:
 
 def write(writes: Writes, decision: Decision) -> None:
     effects = decision.effects
-    hour = str(decision.now - decision.now % _HOUR + _HOUR)  # a score that stays the same costs Redis far less
-    used: dict[str, str | None] = dict.fromkeys((*effects.senders, *effects.added_to_queue), hour)
-    used |= dict.fromkeys(effects.next_looks, hour)
-    for key, raw in decision.records["open_refusals"].items():
-        used[key] = hour if raw else None
-    used.pop(TASKLESS, None)  # it is of bounded size; an unknown sender has the same empty name
-    writes.scores(writes.keys.last_used, effects.last_used | used)
+    hour = decision.now - decision.now % _HOUR + _HOUR  # a score that stays the same costs Redis far less
+    refusals = {key: hour if raw else None for key, raw in decision.records["open_refusals"].items() if key != TASKLESS}
+    writes.scores(writes.keys.last_used, effects.last_used | refusals)
+    used = effects.senders.union(effects.added_to_queue, effects.next_looks) - {""}  # that is an unknown sender
+    writes.spread("score_all", writes.keys.last_used, list(used), str(hour))
     if effects.forgotten:
         _forget(writes, effects.forgotten)
 

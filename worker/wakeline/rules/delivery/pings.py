@@ -19,6 +19,7 @@ from wakeline_contracts.states import TaskState
 Recipients = dict[str, bool]
 """Who gets a ping, and whether it wakes them."""
 WAKING, QUIET = True, False
+_VERSION, _NOBODY_YET = 1, ""
 
 
 def recipients(message: Message, *, wake: Iterable[str | None] = (), quiet: Iterable[str | None] = ()) -> Recipients:
@@ -54,20 +55,9 @@ def of_message(
         about = OutgoingTask(task.id, task.state, prior, task.originator, task.assignee, task.asked, extra)
     priority = "high" if kind in ("blocked", "failed") else message.priority
     return Outgoing(
-        v=1,
-        wake=QUIET,
-        kind=kind,
-        priority=priority,
-        to="",
-        origin=message.sender,
-        message_id=message.id,
-        at=iso(at),
-        subject=message.subject,
-        body=message.body,
-        extra=message.extra,
-        task=about,
-        blocker=blocker,
-    )
+        _VERSION, QUIET, kind, priority, _NOBODY_YET, message.sender, message.id, iso(at),
+        message.subject, message.body, message.extra, about, blocker,
+    )  # fmt: skip
 
 
 def notice(
@@ -107,12 +97,13 @@ def deliver(
     sent = send(effects, content, audience, receipt)
     if receipt.woken and content.kind in ("assigned", "message"):
         effects.note_woke_others(message.sender, state.at)
-    if operator in audience and mailbox.belongs(content, message, operator, wakes=audience[operator]):
-        mailbox.keep(effects, next(ping for ping in sent if ping.agent == operator), receipt)
-    if audience.get(operator):
-        effects.note_told_operator(message.sender, state.at)
-        if message.alarm:
-            effects.note_distress(operator)
+    if operator in audience:
+        if mailbox.belongs(content, message, operator, wakes=audience[operator]):
+            mailbox.keep(effects, next(ping for ping in sent if ping.agent == operator), receipt)
+        if audience[operator] == WAKING:
+            effects.note_told_operator(message.sender, state.at)
+            if message.alarm:
+                effects.note_distress(operator)
     if content.kind == "blocked" or replies.has_question(message):
         replies.note_question(state, message.sender, [agent for agent in receipt.woken if agent != operator])
     if content.kind == "message" and (words := gist.of_words(message.subject, message.body)):

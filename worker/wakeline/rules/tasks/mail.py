@@ -18,7 +18,8 @@ def deliver(state: State, effects: Effects, message: Message, task_id: str | Non
     """`task_id` is the task that it mentions or replies about, if any."""
     if message.only_acknowledges and not replies.is_owed(state, message):
         message = replace(message, muted=True)
-    message = with_room(state, effects, message, receipt)
+    if message.muted or message.cc:
+        message = with_room(state, effects, message, receipt)
     if message.sender == state.operator:
         if message.answers_distress:
             dead_letters.answer_distress(state, effects, message.answers_distress)

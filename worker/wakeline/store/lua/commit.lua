@@ -55,6 +55,19 @@ function special.from_json(command, json)
   surely(command, unpack(cjson.decode(json)))
 end
 
+-- These two give one value to many fields, or one score to many members.
+function special.note_all(key, value, ...)
+  local arguments = {}
+  for i, field in ipairs({ ... }) do arguments[2 * i - 1], arguments[2 * i] = field, value end
+  surely('HSET', key, unpack(arguments))
+end
+
+function special.score_all(key, score, ...)
+  local arguments = {}
+  for i, member in ipairs({ ... }) do arguments[2 * i - 1], arguments[2 * i] = score, member end
+  surely('ZADD', key, unpack(arguments))
+end
+
 -- Like MSET, with a prefix for the keys and a lifetime for them all.
 function special.set_expiring(prefix, milliseconds, ...)
   local arguments = { ... }

@@ -1,6 +1,6 @@
 """Collects writes for the commit script, which applies them together and also when Redis is full."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -51,8 +51,8 @@ class Writes:
     def spread(self, command: str, first: str, names: Sequence[str], *flags: str) -> None:
         """Call a command that takes any number of texts, or of pairs of them, as few times as possible."""
         # As JSON, they cost both sides a fraction of what so many arguments would.
-        for some in _in_parts(names):
-            self.call("from_json", command, _encode([first, *flags, *some]))
+        for start in range(0, len(names), _MOST_ARGUMENTS):
+            self.call("from_json", command, _encode([first, *flags, *names[start : start + _MOST_ARGUMENTS]]))
 
     def hash(self, key: str, changes: Mapping[str, Any]) -> None:
         """Set fields to anything, bytes included; None deletes one."""
@@ -66,7 +66,7 @@ class Writes:
         """Like `hash`, but quicker, for numbers and short texts."""
         if changes:
             kept, gone = _split(changes)
-            self.spread("HSET", key, _in_turn(kept, map(str, kept.values())))
+            self.spread("HSET", key, _in_turn(kept, [*map(str, kept.values())]))
             self.spread("HDEL", key, gone)
 
     def expiring(self, prefix: str, changes: Mapping[str, Any], lifetime: Milliseconds) -> None:
@@ -81,7 +81,7 @@ class Writes:
         """Set members' scores; None removes one."""
         if changes:
             kept, gone = _split(changes)
-            self.spread("ZADD", key, _in_turn(map(str, kept.values()), kept), *flags)
+            self.spread("ZADD", key, _in_turn([*map(str, kept.values())], kept), *flags)
             self.spread("ZREM", key, gone)
 
     def command(self, expected_version: bytes = b"", new_version: bytes = b"") -> Command:
@@ -92,8 +92,10 @@ class Writes:
         return Applied(*self._target.one(*self.command())).check(only_fatal=only_fatal)
 
 
-def _in_turn(firsts: Iterable[Any], seconds: Iterable[Any]) -> list[Any]:
-    return list(chain.from_iterable(zip(firsts, seconds, strict=True)))
+def _in_turn(firsts: Collection[Any], seconds: Collection[Any]) -> list[Any]:
+    both: list[Any] = [None] * (2 * len(firsts))
+    both[::2], both[1::2] = firsts, seconds
+    return both
 
 
 def _in_parts(values: Sequence[Any]) -> list[Sequence[Any]]:
