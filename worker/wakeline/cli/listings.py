@@ -64,7 +64,8 @@ def tasks(
         waited = age(task.since, found.now)
         rows.append((task.id, task.state, waited, task.assignee, task.originator, one_line(subject, _SUBJECT_CHARS)))
     table(("ID", "STATE", "FOR", "ASSIGNEE", "FROM", "SUBJECT"), rows)
-    say(f"\n{_total(found.total, page, limit)} `wakeline task ID` shows one.")
+    total = _total(found.total, page, limit, is_exact=found.total_is_exact)
+    say(f"\n{total} `wakeline task ID` shows one.")
 
 
 def agents(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: Json = False) -> None:
@@ -93,7 +94,9 @@ def _open_tasks(agent: "ListedAgent") -> str:
     return f"{agent.open_tasks:,} ({', '.join(ids)})"
 
 
-def _total(total: int, page: int, limit: int) -> str:
+def _total(total: int, page: int, limit: int, *, is_exact: bool = True) -> str:
+    if not is_exact:
+        return f"More than {total - 1:,} match; see more with --page {page + 1}, or add a word or a filter."
     if total > page * limit:
         return f"{total:,} in all; see more with --page {page + 1}."
     return f"{total:,} in all."

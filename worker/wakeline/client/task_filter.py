@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from heapq import nsmallest
+from typing import NamedTuple
 
 from wakeline.errors import UsageError
 from wakeline.rules.records import Task
@@ -12,6 +12,9 @@ from wakeline.store.task_search import TaskHead
 from wakeline.text import cite
 from wakeline.timestamps import Timestamp
 from wakeline_contracts.states import OPEN, STATES, WAITING, TaskState, parse_state, squeeze
+
+MOST_MATCHES_COUNTED = 1_000
+"""Counting on would mean reading every brief, only to say that a search is far too wide."""
 
 _GROUPS = {"open": OPEN, "waiting": WAITING, "all": STATES}
 
@@ -40,6 +43,12 @@ class TaskFilter:
         return self.latest is None or task.since <= self.latest
 
 
+class Matches(NamedTuple):
+    first_ids: list[str]
+    total: int
+    is_all_counted: bool
+
+
 def states_named(texts: Iterable[str]) -> frozenset[TaskState]:
     """Read states and groups of them, several to a text if commas part them. None at all means the open ones."""
     states: set[TaskState] = set()
@@ -53,11 +62,13 @@ def states_named(texts: Iterable[str]) -> frozenset[TaskState]:
     return frozenset(states or OPEN)
 
 
-def matching_ids(store: Store, wanted: TaskFilter, most: int) -> tuple[list[str], int]:
-    """Return the first ids that the filter admits, and how many there are: the latest to move first, and then by id."""
+def matches(store: Store, wanted: TaskFilter, most: int) -> Matches:
+    """Find the first tasks that the filter admits: the latest to move first, and then by id."""
     read = task_search.open_tasks if wanted.states.issubset(OPEN) else task_search.every_task
     moved_at = {head.id: head.since for head in read(store) if wanted.admits(head)}
-    ids = list(moved_at)
-    if wanted.words.strip():
-        ids = task_search.with_words(store, ids, SearchWords(wanted.words))
-    return nsmallest(most, ids, key=lambda task_id: (-moved_at[task_id], task_id)), len(ids)
+    ids = sorted(sorted(moved_at), key=moved_at.__getitem__, reverse=True)  # equal times stay in the order of ids
+    if not wanted.words.strip():
+        return Matches(ids[:most], len(ids), is_all_counted=True)
+    most_counted = max(most, MOST_MATCHES_COUNTED)
+    found = task_search.first_with_words(store, ids, SearchWords(wanted.words), most_counted + 1)
+    return Matches(found[:most], len(found), is_all_counted=len(found) <= most_counted)

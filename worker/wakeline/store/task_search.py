@@ -5,8 +5,9 @@ The filtering is the reader's. An index for it would cost every commit, and stor
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
 
 from msgspec import Raw
 
@@ -85,14 +86,16 @@ def whole_tasks(store: Store, ids: Sequence[str]) -> Iterator[Task]:
         yield from (DECODERS["tasks"](raw) for raw in page if raw)
 
 
-def with_words(store: Store, ids: Sequence[str], words: SearchWords) -> list[str]:
-    """Return those of `ids` whose first message has the words in its subject or body."""
-    pages = _pages(store, "history", [history_id(task_id, 0) for task_id in ids], _BRIEFS_AT_ONCE)
-    return [
-        task_id
-        for task_id, raw in zip(ids, chain.from_iterable(pages), strict=True)
-        if raw and words.may_be_in(raw) and words.are_in(_brief(raw))
-    ]
+def first_with_words(store: Store, ids: Sequence[str], words: SearchWords, most: int) -> list[str]:
+    """Return the first of `ids` whose first message has the words in its subject or body. The rest are not read."""
+    briefs = [history_id(task_id, 0) for task_id in ids]
+    with closing(_pages(store, "history", briefs, _BRIEFS_AT_ONCE)) as pages:
+        found = (
+            task_id
+            for task_id, raw in zip(ids, chain.from_iterable(pages), strict=True)
+            if raw and words.may_be_in(raw) and words.are_in(_brief(raw))
+        )
+        return list(islice(found, most))
 
 
 def ids_starting_with(store: Store, table: RecordTable, prefix: str) -> set[str]:
@@ -124,7 +127,7 @@ def _brief(raw: bytes) -> str:
     return f"{words.subject}\n{words.body}"
 
 
-def _pages(store: Store, table: RecordTable, ids: Sequence[str | bytes], size: int) -> Iterator[list[bytes | None]]:
+def _pages(store: Store, table: RecordTable, ids: Sequence[str | bytes], size: int) -> Generator[list[bytes | None]]:
     key = store.keys.table(table)
     with store.link() as link:
         asked: deque[Replies] = deque()

@@ -13,7 +13,7 @@ from wakeline.client.operator.agents import AgentView, agent_views
 from wakeline.client.operator.approvals import ApprovalView, open_approvals
 from wakeline.client.operator.distress import DistressView, distress_page
 from wakeline.client.swarm import Swarm
-from wakeline.client.task_filter import TaskFilter, matching_ids, states_named
+from wakeline.client.task_filter import TaskFilter, matches, states_named
 from wakeline.client.views import HistoryItem, TaskView, as_history_item
 from wakeline.errors import NotFound
 from wakeline.rules.records import Task
@@ -34,6 +34,9 @@ class TaskPage(Written):
 
     now: datetime
     total: int = Field(description="How many match, on all pages.")
+    total_is_exact: bool = Field(
+        description="False if a search stopped counting, past 1,000 matches and this page. More may match then."
+    )
     tasks: list[TaskView]
 
 
@@ -220,13 +223,13 @@ class Tasks:
             latest=_time_before(now, older_than),
             words=search,
         )
-        ids, total = matching_ids(store, wanted, page * size)
-        on_page = task_search.whole_tasks(store, ids[(page - 1) * size :])
+        found = matches(store, wanted, page * size)
+        on_page = task_search.whole_tasks(store, found.first_ids[(page - 1) * size :])
         shown = [task for task in on_page if wanted.admits(task)]  # one may have moved on between the two reads
         views = []
         for start in range(0, len(shown), _VIEWS_AT_ONCE):
             views += tasks.views(store, shown[start : start + _VIEWS_AT_ONCE])
-        return TaskPage(now=moment(now), total=total, tasks=views)
+        return TaskPage(now=moment(now), total=found.total, total_is_exact=found.is_all_counted, tasks=views)
 
 
 def _time_before(now: Timestamp, when: timedelta | datetime | None) -> Timestamp | None:
