@@ -6,6 +6,12 @@ from wakeline import Client, Operator
 LONG_ID = "deploy-billing-eu"
 
 
+def test_a_search_that_stopped_counting_does_not_claim_a_total(live):
+    Client(swarm=live).send_many([assign(str(number)) for number in range(1_002)])
+    assert "More than 1,000 match; see more with --page 2" in wakeline(live, "tasks", "--search", "billing").out
+    assert "1,002 in all." in wakeline(live, "tasks", "--search", "billing", "--page", "21").out
+
+
 def test_tasks_and_agents_are_listed_for_the_swarm_named_after_the_command(live):
     hostile = assign("8", "@qa") | {"subject": "\x1b]0;owned\x07"}
     Client(swarm=live).send_many([assign(), block(), hostile, assign("9"), move("@lead", "canceled", task={"id": 9})])

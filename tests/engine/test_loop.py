@@ -180,3 +180,12 @@ def test_a_backlog_has_the_same_outcome_whether_its_loads_go_before_a_commit_or_
     add(swarm, assign(), asking, answer, asking, move("@builder", "completed"))
     worker(swarm, batch_size=1).drain()
     assert (task(swarm, 7).state, reasons(swarm), kinds(swarm, "@lead")) == ("completed", [], ["closed"])
+
+
+def test_the_log_of_a_backlog_counts_every_message_in_a_few_lines(swarm, monkeypatch):
+    monkeypatch.setattr(backlog, "_BETWEEN_WAKES", 10**6)
+    add(swarm, *[mail(body="HEARTBEAT_OK", subject="")] * 200)
+    with capture_logs() as logs:
+        Worker(swarm.store, swarm.settings.policy(), batch_size=20).drain()
+    counts = [line["dropped"] for line in logs if line["event"] == "batch handled"]
+    assert (sum(counts), len(counts)) == (200, 2)

@@ -5,6 +5,7 @@ import pytest
 
 from tests.store.sample import DATA, TASKS, restore
 from tests.talk import assign, block, mail, move, send
+from wakeline.client import task_filter
 from wakeline.errors import NotFound, UsageError
 from wakeline.testing import TestSwarm, fake_store
 
@@ -86,6 +87,23 @@ def test_pages_hold_each_of_many_tasks_once(swarm, state):
     pages = [listed(swarm, page, 500, state=state, search="billing") for page in range(1, 5)]
     assert list(map(len, pages)) == [500, 500, 100, 0]
     assert sorted(task_id for page in pages for task_id in page) == sorted(ids)
+
+
+@pytest.mark.parametrize(
+    ("most_counted", "page", "total", "is_exact"),
+    [(3, 1, 4, False), (3, 2, 5, False), (3, 3, 7, False), (3, 4, 7, True), (6, 1, 7, False), (7, 1, 7, True)],
+)
+def test_a_wide_search_stops_counting_and_says_so_but_its_pages_stay_in_order(
+    swarm, monkeypatch, most_counted, page, total, is_exact
+):
+    monkeypatch.setattr(task_filter, "MOST_MATCHES_COUNTED", most_counted)
+    for task_ids in ("gef", "da", "cb"):
+        send(swarm, *map(assign, task_ids), assign(f"not {task_ids}") | {"subject": "", "body": "Other work."})
+        swarm.advance(minutes=1)
+    in_order = [task_id for task_id in listed(swarm) if len(task_id) == 1]
+    found = swarm.operator_client().tasks.list(page, 2, search="billing")
+    assert (found.total, found.total_is_exact) == (total, is_exact)
+    assert [task.id for task in found.tasks] == in_order[2 * page - 2 : 2 * page]
 
 
 def test_a_damaged_record_does_not_hide_the_rest(busy):

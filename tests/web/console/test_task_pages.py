@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.talk import assign, block, kinds, move, pings
 from tests.web.console.desk import card, press
+from wakeline.client import task_filter
 
 
 def test_tasks_are_filtered_and_searched_and_a_wrong_filter_can_be_mended(desk, page):
@@ -20,6 +21,16 @@ def test_tasks_are_filtered_and_searched_and_a_wrong_filter_can_be_mended(desk, 
     page.goto("/tasks?state=soon&search=kept")
     expect(page.get_by_role("alert")).to_contain_text("soon")
     expect(page.get_by_role("searchbox")).to_have_value("kept")
+
+
+def test_a_search_that_stopped_counting_says_so_and_can_be_paged_past_its_count(desk, page, monkeypatch):
+    monkeypatch.setattr(task_filter, "MOST_MATCHES_COUNTED", 1)
+    desk.send(*(assign(str(number)) for number in range(30)))
+    page.goto("/tasks?search=billing")
+    expect(page.locator("#heading .count")).to_have_text("26+")
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("#heading .count")).to_have_text("30")
+    expect(page.locator("article h3 a")).to_have_count(5)
 
 
 def test_assigning_to_no_such_agent_or_under_a_taken_id_keeps_the_brief(make_desk):

@@ -8,6 +8,8 @@ from wakeline.rules.inputs import AgentFacts
 from wakeline.rules.records import Pacing
 from wakeline.rules.state import DECODERS
 from wakeline.store import Store, leases
+from wakeline.store.redis.link import Link
+from wakeline.store.redis.scripts import Command
 from wakeline.store.redis.writes import Writes
 from wakeline.timestamps import Timestamp, entry_time, ms
 
@@ -44,21 +46,30 @@ def states(store: Store, agents: Sequence[str]) -> list[AgentState]:
     found: list[AgentState] = []
     while len(found) < len(agents):  # one script gets only so far into long queues
         now, rows, sure = store.run("agents", *agents[len(found) : len(found) + _AT_ONCE])
-        for facts, pacing in rows[:sure]:
-            found.append(AgentState(as_facts(facts), DECODERS["pacing"](pacing) if pacing else Pacing(), now))
+        for facts, pacing in with_pacing(rows)[:sure]:
+            found.append(AgentState(facts, DECODERS["pacing"](pacing) if pacing else Pacing(), now))
     return found
 
 
-def all_facts(reply: list[Any]) -> list[AgentFacts]:
-    """Read the reply of agents.lua. A waking ping far down a long queue may be overlooked."""
-    _, rows, _ = reply
-    return [as_facts(facts) for facts, _ in rows]
+def read_facts(link: Link, agents: Sequence[str]) -> list[Command]:
+    starts = range(0, len(agents), _AT_ONCE)
+    return [link.scripts.command("agents", *agents[start : start + _AT_ONCE]) for start in starts]
 
 
-def as_facts(row: list[Any]) -> AgentFacts:
-    """Read what `agent_facts` in prelude.lua returns."""
-    name, depth, waking_id, mail_id, progress_at, paused_until, lease, has_ticket, *latest = row
-    work_at, words, woke_at, told_at, distress_at, woken_at = latest
+def all_facts(replies: list[Any]) -> list[AgentFacts]:
+    """Read the replies to `read_facts`. A waking ping far down a long queue may be overlooked."""
+    return [facts for _, rows, _ in replies for facts, _ in with_pacing(rows)]
+
+
+def with_pacing(rows_and_notes: list[Any]) -> list[tuple[AgentFacts, bytes | None]]:
+    """Read what `agent_facts` and `notes_on` in prelude.lua return: each agent's facts, and its pacing record."""
+    rows, notes = rows_and_notes
+    return [(_as_facts(row, others), pacing) for row, pacing, *others in zip(rows, *notes, strict=True)]
+
+
+def _as_facts(row: list[Any], notes: list[Any]) -> AgentFacts:
+    name, depth, waking_id, mail_id, paused_until, lease = row
+    ticket, progress_at, words, woke_at, told_at, work_at, distress_at, woken_at = notes
     return AgentFacts(
         agent=name.decode(),
         depth=depth,
@@ -67,7 +78,7 @@ def as_facts(row: list[Any]) -> AgentFacts:
         progress_at=int(progress_at or 0),
         paused_until=paused_until,
         lease=leases.as_lease(lease),
-        has_ticket=bool(has_ticket),
+        has_ticket=ticket is not None,
         work_at=int(work_at or 0),
         last_words=(words or b"").decode(),
         woke_others_at=int(woke_at or 0),

@@ -67,8 +67,7 @@ def _with_what_is_due(keys: Keys, snapshot: Snapshot, reply: list[Any]) -> Loade
             snapshot.tables["tasks"][task_id] = task
         if len(timers) == _MOST_TIMERS:  # more may be due behind these
             snapshot.timer_horizon = at
-    for row, pacing in due_agents:
-        facts = agents.as_facts(row)
+    for facts, pacing in agents.with_pacing(due_agents):
         snapshot.due_agents.append(facts)
         snapshot.tables["pacing"][facts.agent] = pacing
     return Loaded(snapshot, renamed, operator and operator.decode())
@@ -125,7 +124,7 @@ def _plan(link: Link, table: TableName, ids: list[str]) -> _Read:
             pings = [name.split(" ") for name in ids]
             return _each([link.scripts.command("peek", keys.wake(agent), 0, 1, at, at) for agent, at in pings], bool)
         case "agents":
-            return _Read([link.scripts.command("agents", *ids)], lambda replies: agents.all_facts(replies[0]))
+            return _Read(agents.read_facts(link, ids), agents.all_facts)
         case "heard":
             return _all_at_once("SMISMEMBER", keys.heard, *ids)
         case "depths":

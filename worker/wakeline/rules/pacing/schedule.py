@@ -7,9 +7,9 @@ every agent that is due, which does not yet mean that it may start. If it may, t
 
 The wake queue is the truth. `consider` never asks what has happened, only how things stand: is there a waking ping, a
 running episode, a pause, a limit? And while a waking ping is pending, it sets a time to look again. So a lost
-job, a dead trigger host or a worker that dies just after its commit delays a wake, and cannot lose it. The exception is
-an agent whose ticket nobody has used for `unhandled_ping`. Looking at it for ever would be a write each time, so it is
-*parked*, and `store/lua/parked.lua` makes it due again once anything about it changes.
+job or a dead trigger host delays a wake, and cannot lose it. The exception is an agent whose ticket nobody has used for
+`unhandled_ping`. Looking at it for ever would be a write each time, so it is *parked*, and `store/lua/parked.lua` makes
+it due again once anything about it changes.
 
 `verdict` is the one answer to "why is this agent being woken, or not?". The worker acts on it, and `wakeline explain`
 prints it.

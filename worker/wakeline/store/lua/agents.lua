@@ -6,4 +6,4 @@ for i, agent in ipairs(ARGV) do
   rows[i] = row
   if is_sure and sure == i - 1 then sure = i end
 end
-return { now, rows, sure }
+return { now, { rows, notes_on(rows) }, sure }

@@ -48,4 +48,4 @@ if most_agents ~= '0' then
   unused = redis.call('ZRANGE', PREFIX .. 'last-used', '-inf', now - keep_unused, 'BYSCORE', 'LIMIT', 0, most_agents)
 end
 
-return { now, last_id, soonest, timers, agents, maybe_held(), renamed, failures, operator, unused }
+return { now, last_id, soonest, timers, { agents, notes_on(agents) }, maybe_held(), renamed, failures, operator, unused }

@@ -130,8 +130,8 @@ local function is_leased(agent)
   return not given_up or ended or tonumber(held_until or 0) > now
 end
 
--- What the wake verdict needs: the facts that `store.agents.as_facts` reads, and the pacing record.
--- It also returns whether they are sure, as `oldest_waking_id` does.
+-- How an agent's queue, pause and lease stand, for `store.agents.with_pacing`.
+-- It also returns whether that is sure, as `oldest_waking_id` does.
 local function agent_facts(agent)
   local queue, lease = PREFIX .. 'wake:' .. agent, PREFIX .. 'lease:' .. agent
   local depth, waking_id, is_sure, operator_mail = 0, false, true, false
@@ -140,23 +140,22 @@ local function agent_facts(agent)
     local mail_id = redis.call('HGET', PREFIX .. 'operator-mail', agent)
     if mail_id and is_sure and is_queued(queue, mail_id) then operator_mail = mail_id end
   end
-  local facts = {
-    agent,
-    depth,
-    waking_id,
-    operator_mail,
-    redis.call('HGET', PREFIX .. 'progress', agent),
-    paused_until(agent),
-    is_leased(agent) and redis.call('HGETALL', lease) or {},
-    redis.call('HEXISTS', PREFIX .. 'tickets', agent),
-    redis.call('HGET', PREFIX .. 'work', agent),
-    redis.call('HGET', PREFIX .. 'words', agent),
-    redis.call('HGET', PREFIX .. 'woke-others', agent),
-    redis.call('HGET', PREFIX .. 'told-operator', agent),
-    redis.call('HGET', PREFIX .. 'work', 'distress:' .. agent),
-    redis.call('HGET', PREFIX .. 'work', 'any:' .. agent),
+  local lease_fields = is_leased(agent) and redis.call('HGETALL', lease) or {}
+  return { agent, depth, waking_id, operator_mail, paused_until(agent), lease_fields }, is_sure
+end
+
+-- The rest of what the wake verdict needs, for those rows: one list for each thing that is noted about an agent.
+local function notes_on(rows)
+  if #rows == 0 then return {} end
+  local function from(hash, kind)
+    local fields = {}
+    for i, row in ipairs(rows) do fields[i] = kind and kind .. row[1] or row[1] end
+    return redis.call('HMGET', PREFIX .. hash, unpack(fields))
+  end
+  return {
+    from('pacing'), from('tickets'), from('progress'), from('words'), from('woke-others'), from('told-operator'),
+    from('work'), from('work', 'distress:'), from('work', 'any:'),
   }
-  return { facts, redis.call('HGET', PREFIX .. 'pacing', agent) }, is_sure
 end
 
 local function next_due()
