@@ -24,6 +24,8 @@ _BETWEEN_WORDS = re.compile(rf"\+1|[\s.,:;!'\u2019()*—\u2013❤{FRIENDLY_SIGNS
 
 def only_courtesy(subject: str, body: str) -> bool:
     """Whether the text has nothing but politeness and agreement."""
+    if len(body) > LONGEST:
+        return False
     text = body if subject[:3].lower() == "re:" else f"{subject}\n{body}"
     if len(text) > LONGEST:
         return False

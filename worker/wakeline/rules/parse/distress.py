@@ -47,6 +47,8 @@ def has_blocked_subject(subject: str) -> bool:
 
 def key_in_body(body: str) -> str | None:
     """Like `key_in`, for a body that is JSON."""
+    if "{" not in body:
+        return None
     fenced = _FENCED.fullmatch(body)
     document = json_body(fenced[1] if fenced else body)
     return key_in(document) if document else None

@@ -37,6 +37,8 @@ def read(document: Document, message: Message, roster: Roster) -> None:
 
 def names_in(written: Any) -> list[str]:
     """Return the names in one address, in a list of them, or in a text that has commas between them."""
+    if type(written) is str and "," not in written:
+        return [written] if written.strip() else []
     names = written if type(written) is list else [written]
     return [part for name in names if type(name) is str for part in name.split(",") if part.strip()]
 

@@ -48,9 +48,18 @@ def classify(document: Document, message: Message) -> Signal:
     if _SILENT_FAILURE.match(body) or _SILENT_FAILURE.match(subject):
         return "trouble"
 
-    # A signal's keys may stand on the envelope, on its task, or in a body that is JSON.
-    task = document.get("task")
     body_keys = json_body(body)
+    may_be_a_signal = "type" in document or "task" in document or body_keys is not None
+    if may_be_a_signal and (signal := _by_its_keys(document, body_keys)):
+        return signal
+    if (subject or body) and _is_silence(body) and _is_silence(subject):
+        return "noise"
+    return "wording" if says_only_idle(subject, body, message.sender) else "mail"
+
+
+def _by_its_keys(document: Document, body_keys: Document | None) -> Signal | None:
+    """A signal's keys may stand on the envelope, on its task, or in a body that is JSON."""
+    task = document.get("task")
     layers = [layer for layer in (document, task, body_keys) if type(layer) is dict]
     is_signal = False
     is_advert = type(task) is dict and written_state(task) is not None  # a state such as "idle"
@@ -65,11 +74,7 @@ def classify(document: Document, message: Message) -> Signal:
         if body_keys is not None:  # then the body's own keys say whether it has words
             layers[0] = document | {"body": None}
         return "advert" if any(map(_has_free_text, layers)) else "noise"
-    if is_advert:
-        return "advert"
-    if (subject or body) and _is_silence(body) and _is_silence(subject):
-        return "noise"
-    return "wording" if says_only_idle(subject, body, message.sender) else "mail"
+    return "advert" if is_advert else None
 
 
 def _is_silence(text: str) -> bool:
