@@ -182,10 +182,11 @@ def test_a_backlog_has_the_same_outcome_whether_its_loads_go_before_a_commit_or_
     assert (task(swarm, 7).state, reasons(swarm), kinds(swarm, "@lead")) == ("completed", [], ["closed"])
 
 
-def test_the_log_of_a_backlog_counts_every_message_in_a_few_lines(swarm, monkeypatch):
-    monkeypatch.setattr(backlog, "_BETWEEN_WAKES", 10**6)
+@pytest.mark.parametrize(("between_wakes", "lines"), [(10**6, 2), (0, 10)])
+def test_a_backlog_logs_its_counts_as_often_as_it_considers_wakes(swarm, monkeypatch, between_wakes, lines):
+    monkeypatch.setattr(backlog, "_BETWEEN_WAKES", between_wakes)
     add(swarm, *[mail(body="HEARTBEAT_OK", subject="")] * 200)
     with capture_logs() as logs:
         Worker(swarm.store, swarm.settings.policy(), batch_size=20).drain()
     counts = [line["dropped"] for line in logs if line["event"] == "batch handled"]
-    assert (sum(counts), len(counts)) == (200, 2)
+    assert (sum(counts), len(counts)) == (200, lines)

@@ -152,3 +152,21 @@ def test_the_documented_user_can_run_a_stock_rq_worker(grant, tmp_path):
         until(lambda: kinds(swarm, "@operator") == [])
         assert process.poll() is None
         process.kill()
+
+
+def test_a_worker_that_can_no_longer_wake_the_operator_stops(grant):
+    swarm = start(grant(*acl.GRANT.split()))
+    grant("~wakeline:*", "+@all")
+    with pytest.raises(UnsafeStore, match="rq:queue:wakeline-default-operator"):
+        send(swarm, block())
+
+
+@pytest.mark.parametrize("still_readable", [True, False])
+def test_an_rq_queue_that_is_forbidden_later_is_one_alert_and_leaves_no_jobs(own_server, grant, still_readable):
+    swarm = start(grant(*acl.GRANT.split()))
+    grant("~wakeline:*", "~rq:job:*", "~rq:queues", "~rq:queue:*-operator", "+@all", *["%R~rq:*"] * still_readable)
+    send(swarm, mail(priority="high"))
+    for _ in range(5):
+        swarm.advance(seconds=21)
+    assert [ping["extra"]["topic"] for ping in pings(swarm, "@operator")] == ["write-failed"]
+    assert len(own_server.redis.keys("rq:job:*")) == 1  # the operator's

@@ -35,8 +35,8 @@ def test_a_job_is_stored_as_rq_itself_would_store_it(swarm):
     assert {name for name in ours if ours[name] != theirs[name]} <= {b"data", *DIFFER_EACH_TIME}
 
 
-def test_a_ticket_is_never_without_its_job_even_if_the_worker_dies_on_sending_the_commit(swarm, monkeypatch):
-    monkeypatch.setattr(Loop, "confirm", lambda _loop, commit: commit.result())
+def test_a_ticket_is_never_without_its_job_since_one_commit_writes_both(swarm, monkeypatch):
+    monkeypatch.setattr(Loop, "confirm", lambda _loop, commit: commit.result())  # the worker does nothing after it
     add(swarm, urgent())
     with swarm.store.link() as link:
         loop = Loop(link, swarm.settings.policy(), 512, quiet=True)

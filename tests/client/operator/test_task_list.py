@@ -7,6 +7,7 @@ from tests.store.sample import DATA, TASKS, restore
 from tests.talk import assign, block, mail, move, send
 from wakeline.client import task_filter
 from wakeline.errors import NotFound, UsageError
+from wakeline.store.search_words import SearchWords
 from wakeline.testing import TestSwarm, fake_store
 
 
@@ -104,6 +105,22 @@ def test_a_wide_search_stops_counting_and_says_so_but_its_pages_stay_in_order(
     found = swarm.operator_client().tasks.list(page, 2, search="billing")
     assert (found.total, found.total_is_exact) == (total, is_exact)
     assert [task.id for task in found.tasks] == in_order[2 * page - 2 : 2 * page]
+
+
+def test_tasks_that_moved_together_are_listed_by_id(swarm):
+    for task_id, to in zip("cadb", ("@a", "@b", "@c", "@d"), strict=True):
+        swarm.store.redis.xadd(swarm.store.keys.intake, {"envelope": json.dumps(assign(task_id, to))}, id="1000-*")
+    swarm.run()
+    assert listed(swarm) == listed(swarm, state="all", search="billing") == ["a", "b", "c", "d"]
+
+
+def test_a_wide_search_looks_at_no_more_briefs_than_it_counts(swarm, monkeypatch):
+    looked_at = []
+    monkeypatch.setattr(task_filter, "MOST_MATCHES_COUNTED", 3)
+    monkeypatch.setattr(SearchWords, "may_be_in", lambda _words, record: not looked_at.append(record))
+    send(swarm, *(assign(str(number)) for number in range(200)))
+    assert len(listed(swarm, 1, 2, search="billing")) == 2
+    assert len(looked_at) == 4
 
 
 def test_a_damaged_record_does_not_hide_the_rest(busy):

@@ -46,7 +46,7 @@ class TaskFilter:
 class Matches(NamedTuple):
     first_ids: list[str]
     total: int
-    is_all_counted: bool
+    total_is_exact: bool
 
 
 def states_named(texts: Iterable[str]) -> frozenset[TaskState]:
@@ -68,7 +68,7 @@ def matches(store: Store, wanted: TaskFilter, most: int) -> Matches:
     moved_at = {head.id: head.since for head in read(store) if wanted.admits(head)}
     ids = sorted(sorted(moved_at), key=moved_at.__getitem__, reverse=True)  # equal times stay in the order of ids
     if not wanted.words.strip():
-        return Matches(ids[:most], len(ids), is_all_counted=True)
+        return Matches(ids[:most], len(ids), total_is_exact=True)
     most_counted = max(most, MOST_MATCHES_COUNTED)
     found = task_search.first_with_words(store, ids, SearchWords(wanted.words), most_counted + 1)
-    return Matches(found[:most], len(found), is_all_counted=len(found) <= most_counted)
+    return Matches(found[:most], len(found), total_is_exact=len(found) <= most_counted)

@@ -108,7 +108,7 @@ class Loop:
         return result
 
     def confirm(self, commit: Commit) -> None:
-        """Wait for Redis to take a commit, and log it. Raises VersionConflict."""
+        """Wait for Redis to take a commit, and add it to `outcomes`. Raises VersionConflict."""
         applied = commit.result()
         self._due_in = applied.due_in
         log.mishaps(commit.decision, applied)

@@ -23,6 +23,8 @@ class OutgoingTask(Struct, rename="camel", gc=False):
 
 
 class Outgoing(Struct, rename={"origin": "from", "message_id": "messageId"}, omit_defaults=True, gc=False):
+    """The order of the fields is that of the JSON, and `pings.of_message` relies on it."""
+
     v: int
     wake: bool
     kind: Kind

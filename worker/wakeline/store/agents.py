@@ -46,7 +46,7 @@ def states(store: Store, agents: Sequence[str]) -> list[AgentState]:
     found: list[AgentState] = []
     while len(found) < len(agents):  # one script gets only so far into long queues
         now, rows, sure = store.run("agents", *agents[len(found) : len(found) + _AT_ONCE])
-        for facts, pacing in with_pacing(rows)[:sure]:
+        for facts, pacing in facts_and_pacing(rows)[:sure]:
             found.append(AgentState(facts, DECODERS["pacing"](pacing) if pacing else Pacing(), now))
     return found
 
@@ -58,18 +58,18 @@ def read_facts(link: Link, agents: Sequence[str]) -> list[Command]:
 
 def all_facts(replies: list[Any]) -> list[AgentFacts]:
     """Read the replies to `read_facts`. A waking ping far down a long queue may be overlooked."""
-    return [facts for _, rows, _ in replies for facts, _ in with_pacing(rows)]
+    return [facts for _, rows, _ in replies for facts, _ in facts_and_pacing(rows)]
 
 
-def with_pacing(rows_and_notes: list[Any]) -> list[tuple[AgentFacts, bytes | None]]:
-    """Read what `agent_facts` and `notes_on` in prelude.lua return: each agent's facts, and its pacing record."""
+def facts_and_pacing(rows_and_notes: list[Any]) -> list[tuple[AgentFacts, bytes | None]]:
+    """Read what `agent_row` and `notes_on` in prelude.lua return: each agent's facts, and its pacing record."""
     rows, notes = rows_and_notes
     return [(_as_facts(row, others), pacing) for row, pacing, *others in zip(rows, *notes, strict=True)]
 
 
 def _as_facts(row: list[Any], notes: list[Any]) -> AgentFacts:
     name, depth, waking_id, mail_id, paused_until, lease = row
-    ticket, progress_at, words, woke_at, told_at, work_at, distress_at, woken_at = notes
+    ticket, progress_at, words, woke_at, told_at, work_at, distress_at, woken_at = notes  # as in `notes_on`
     return AgentFacts(
         agent=name.decode(),
         depth=depth,

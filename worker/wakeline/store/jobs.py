@@ -33,7 +33,7 @@ def write(writes: Writes, decision: Decision) -> None:
     for agent in may_start:
         call: list[object] = [EPISODE_FUNCTION, None, [keys.swarm, agent], {}]
         writes.call(
-            "ring", queue_key(keys, agent), token_hex(16),
+            "ring", agent, queue_key(keys, agent), token_hex(16),
             "data", zlib.compress(msgspec.json.encode(call)),
             "origin", keys.rq_queue(agent),
             "description", f"Wake {agent}",

@@ -67,7 +67,7 @@ def _with_what_is_due(keys: Keys, snapshot: Snapshot, reply: list[Any]) -> Loade
             snapshot.tables["tasks"][task_id] = task
         if len(timers) == _MOST_TIMERS:  # more may be due behind these
             snapshot.timer_horizon = at
-    for facts, pacing in agents.with_pacing(due_agents):
+    for facts, pacing in agents.facts_and_pacing(due_agents):
         snapshot.due_agents.append(facts)
         snapshot.tables["pacing"][facts.agent] = pacing
     return Loaded(snapshot, renamed, operator and operator.decode())

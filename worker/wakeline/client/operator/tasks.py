@@ -33,7 +33,7 @@ class TaskPage(Written):
     """A page of tasks, the latest to move first. They come without their histories."""
 
     now: datetime
-    total: int = Field(description="How many match, on all pages.")
+    total: int = Field(description="How many match, on all pages; at least so many, if it is not exact.")
     total_is_exact: bool = Field(
         description="False if a search stopped counting, past 1,000 matches and this page. More may match then."
     )
@@ -229,7 +229,7 @@ class Tasks:
         views = []
         for start in range(0, len(shown), _VIEWS_AT_ONCE):
             views += tasks.views(store, shown[start : start + _VIEWS_AT_ONCE])
-        return TaskPage(now=moment(now), total=found.total, total_is_exact=found.is_all_counted, tasks=views)
+        return TaskPage(now=moment(now), total=found.total, total_is_exact=found.total_is_exact, tasks=views)
 
 
 def _time_before(now: Timestamp, when: timedelta | datetime | None) -> Timestamp | None:

@@ -54,7 +54,7 @@ def of_message(
         extra = message.report.extra if message.report else NO_EXTRA
         about = OutgoingTask(task.id, task.state, prior, task.originator, task.assignee, task.asked, extra)
     priority = "high" if kind in ("blocked", "failed") else message.priority
-    return Outgoing(
+    return Outgoing(  # by position, which is quicker
         _VERSION, QUIET, kind, priority, _NOBODY_YET, message.sender, message.id, iso(at),
         message.subject, message.body, message.extra, about, blocker,
     )  # fmt: skip

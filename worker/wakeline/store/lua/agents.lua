@@ -2,7 +2,7 @@
 
 local rows, sure = {}, 0
 for i, agent in ipairs(ARGV) do
-  local row, is_sure = agent_facts(agent)
+  local row, is_sure = agent_row(agent)
   rows[i] = row
   if is_sure and sure == i - 1 then sure = i end
 end

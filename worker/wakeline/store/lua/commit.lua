@@ -55,18 +55,18 @@ function special.from_json(command, json)
   surely(command, unpack(cjson.decode(json)))
 end
 
--- These two give one value to many fields, or one score to many members.
-function special.note_all(key, value, ...)
-  local arguments = {}
-  for i, field in ipairs({ ... }) do arguments[2 * i - 1], arguments[2 * i] = field, value end
-  surely('HSET', key, unpack(arguments))
+-- Returns each name with the same value beside it. `name_at` is 1 if the name comes first, and 2 if the value does.
+local function paired(names, name_at, value)
+  local flat = {}
+  for i = 1, #names do
+    flat[2 * i - 1], flat[2 * i] = value, value
+    flat[2 * i - 2 + name_at] = names[i]
+  end
+  return unpack(flat)
 end
 
-function special.score_all(key, score, ...)
-  local arguments = {}
-  for i, member in ipairs({ ... }) do arguments[2 * i - 1], arguments[2 * i] = score, member end
-  surely('ZADD', key, unpack(arguments))
-end
+function special.note_all(key, value, ...) surely('HSET', key, paired({ ... }, 1, value)) end
+function special.score_all(key, score, ...) surely('ZADD', key, paired({ ... }, 2, score)) end
 
 -- Like MSET, with a prefix for the keys and a lifetime for them all.
 function special.set_expiring(prefix, milliseconds, ...)
@@ -121,12 +121,16 @@ function special.copy_oversized(intake_id, ...)
   surely('XADD', unpack(arguments))
 end
 
--- Puts a job on an RQ queue that has none. Arguments: the queue, the job's id, and its fields.
-function special.ring(rq_queue, job_id, ...)
-  if surely('TYPE', rq_queue)['ok'] == 'list' then return end
-  surely('SADD', 'rq:queues', rq_queue)
-  surely('HSET', 'rq:job:' .. job_id, ...)
-  surely('RPUSH', rq_queue, job_id)
+-- Puts a job on an agent's RQ queue, if that has none. The other arguments are the job's fields.
+function special.ring(agent, rq_queue, job_id, ...)
+  local found = surely('TYPE', rq_queue)['ok']
+  if found == 'list' then return end
+  if found and type(surely('RPUSH', rq_queue, job_id)) == 'number' then
+    surely('HSET', 'rq:job:' .. job_id, ...)
+    surely('SADD', 'rq:queues', rq_queue)
+  elseif agent == operator then -- no alert would be heard
+    fatal[#fatal + 1] = errors[#errors]
+  end
 end
 
 -- Deletes an agent's queue if it is empty, and the RQ queue with any job that no host ever took.

@@ -21,7 +21,7 @@ if soonest and soonest <= now then
   local function look_at(agent)
     ensure_type(PREFIX .. 'wake:' .. agent, 'stream')
     ensure_type(PREFIX .. 'lease:' .. agent, 'hash')
-    local row, is_sure = agent_facts(agent)
+    local row, is_sure = agent_row(agent)
     if is_sure then agents[#agents + 1] = row end -- otherwise it stays due, and the next turn gets further
   end
 

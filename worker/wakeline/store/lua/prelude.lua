@@ -130,9 +130,9 @@ local function is_leased(agent)
   return not given_up or ended or tonumber(held_until or 0) > now
 end
 
--- How an agent's queue, pause and lease stand, for `store.agents.with_pacing`.
+-- How an agent's queue, pause and lease stand, for `store.agents.facts_and_pacing`.
 -- It also returns whether that is sure, as `oldest_waking_id` does.
-local function agent_facts(agent)
+local function agent_row(agent)
   local queue, lease = PREFIX .. 'wake:' .. agent, PREFIX .. 'lease:' .. agent
   local depth, waking_id, is_sure, operator_mail = 0, false, true, false
   if redis.pcall('TYPE', queue)['ok'] == 'stream' then -- one that this user may not read counts as empty
@@ -145,6 +145,7 @@ local function agent_facts(agent)
 end
 
 -- The rest of what the wake verdict needs, for those rows: one list for each thing that is noted about an agent.
+-- `store.agents` reads them in this order. Callers keep to a few hundred rows, well below the limit of `unpack`.
 local function notes_on(rows)
   if #rows == 0 then return {} end
   local function from(hash, kind)

@@ -13,7 +13,7 @@ from wakeline.store.redis.scripts import Command
 from wakeline.text import one_line
 from wakeline.timestamps import Milliseconds
 
-_MOST_ARGUMENTS = 3_000  # Lua's unpack fails at 8,000, and `make_due` doubles its values
+_MOST_ARGUMENTS = 3_000  # even, for pairs; Lua's unpack fails at 8,000, and some commands double their arguments
 _encode = msgspec.json.Encoder().encode
 
 
@@ -51,8 +51,9 @@ class Writes:
     def spread(self, command: str, first: str, names: Sequence[str], *flags: str) -> None:
         """Call a command that takes any number of texts, or of pairs of them, as few times as possible."""
         # As JSON, they cost both sides a fraction of what so many arguments would.
-        for start in range(0, len(names), _MOST_ARGUMENTS):
-            self.call("from_json", command, _encode([first, *flags, *names[start : start + _MOST_ARGUMENTS]]))
+        for some in _in_parts(names):
+            assert isinstance(some[0], str), "JSON would turn bytes into base64"
+            self.call("from_json", command, _encode([first, *flags, *some]))
 
     def hash(self, key: str, changes: Mapping[str, Any]) -> None:
         """Set fields to anything, bytes included; None deletes one."""
