@@ -1,9 +1,22 @@
 import json
 
-from tests.talk import assign, block, mail, move, wakeline
+from tests.talk import assign, block, mail, move, send, wakeline
 from wakeline import Client, Operator
+from wakeline.store import Store, meta
+from wakeline.testing import TestSwarm
 
 LONG_ID = "deploy-billing-eu"
+
+
+def test_asking_why_an_agent_sleeps_names_a_missing_worker(own_server):
+    swarm = TestSwarm(Store.open(own_server.url, "default"))
+    send(swarm, assign())
+    questions = [("explain", "@builder"), ("explain", "--task", "7"), ("agents",)]
+    own_server.redis.hset(swarm.store.keys.meta, "worker-seen", meta.now(swarm.store) + 3_600_000)
+    assert [wakeline(None, *words, redis_url=own_server.url).err for words in questions] == [""] * 3
+    own_server.redis.hset(swarm.store.keys.meta, "worker-seen", 1)
+    for words in questions:
+        assert "No worker is running" in wakeline(None, *words, redis_url=own_server.url).err
 
 
 def test_a_search_that_stopped_counting_does_not_claim_a_total(live):

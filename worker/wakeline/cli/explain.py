@@ -52,8 +52,16 @@ def explain(
             _say_receipts(operator.messages.explain(meaning.name, sender), as_json)
         case "task":
             _say_task(operator.tasks.explain(meaning.name), as_json)
+            warn_if_no_worker(operator)
         case "agent":
             _say_agent(operator.agents.explain(meaning.name), as_json)
+            warn_if_no_worker(operator)
+
+
+def warn_if_no_worker(operator: "Operator") -> None:
+    """Without one, how an agent stands is only half of why it sleeps."""
+    if not operator.stats.worker_alive():
+        say("No worker is running, so new messages wait and wake nobody; `wakeline up` starts one.", error=True)
 
 
 def _meaning_of(operator: "Operator", word: str, *, only_messages: bool) -> _Meaning:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wakeline.cli.explain import warn_if_no_worker
 from wakeline.cli.options import Json, Limit, Page, open_operator
 from wakeline.cli.output import age, say, say_json, table
 from wakeline.client.written_times import length_or_time
@@ -73,7 +74,9 @@ def agents(context: typer.Context, page: Page = 1, limit: Limit = 50, as_json: J
 
     Example: `wakeline agents`
     """
-    found = open_operator(context).agents.list(page, limit, episodes=1)
+    operator = open_operator(context)
+    found = operator.agents.list(page, limit, episodes=1)
+    warn_if_no_worker(operator)
     if as_json:
         say_json(found)
         return

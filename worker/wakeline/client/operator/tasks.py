@@ -206,7 +206,8 @@ class Tasks:
             older_than: Only those that entered their state by then: a length of time before now, or a time.
                 A time with no offset is UTC.
             since: Only those that entered their state since then.
-            search: Words that must all be in the brief's subject or body, in any letter case.
+            search: Words that must all be in the brief's subject or body, in any letter case. Past 1,000 matches and
+                the page, counting stops: `total` is then a lower bound, and `total_is_exact` is false.
             party: Only those that this agent assigned, is assigned or was asked about. The operator is a party to all.
 
         Raises:
