@@ -96,7 +96,7 @@ def ms_until_signal(listener, cause):
 
 
 def run(*command, env):
-    subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
 
 
 def percentile(values, share):

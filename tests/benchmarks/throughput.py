@@ -7,7 +7,7 @@ from tests.benchmarks.rig import PREFIX, Row, at_least, drain, peer_command
 from tests.processes import environment
 from tests.traffic import envelopes, fill
 
-_ROUNDS = 3
+_ROUNDS = 7
 _FASTEST = "FastStream in batches"
 
 

@@ -7,6 +7,7 @@ from tests.store.sample import DATA, TASKS, restore
 from tests.talk import assign, block, mail, move, send
 from wakeline.client import task_filter
 from wakeline.errors import NotFound, UsageError
+from wakeline.store import task_search
 from wakeline.store.search_words import SearchWords
 from wakeline.testing import TestSwarm, fake_store
 
@@ -81,11 +82,12 @@ def test_words_are_found_in_the_brief_alone_in_any_case(swarm, words, ids):
     assert sorted(listed(swarm, search=words)) == ids
 
 
-@pytest.mark.parametrize("state", ["open", "all"])
-def test_pages_hold_each_of_many_tasks_once(swarm, state):
+@pytest.mark.parametrize("most_are_open", [True, False])
+def test_pages_hold_each_of_many_tasks_once_however_they_are_read(swarm, monkeypatch, most_are_open):
+    monkeypatch.setattr(task_search, "most_are_open", lambda _store: most_are_open)
     ids = [f"task {number}" for number in range(1_100)]
     send(swarm, *map(assign, ids))
-    pages = [listed(swarm, page, 500, state=state, search="billing") for page in range(1, 5)]
+    pages = [listed(swarm, page, 500, search="billing") for page in range(1, 5)]
     assert list(map(len, pages)) == [500, 500, 100, 0]
     assert sorted(task_id for page in pages for task_id in page) == sorted(ids)
 
@@ -105,6 +107,11 @@ def test_a_wide_search_stops_counting_and_says_so_but_its_pages_stay_in_order(
     found = swarm.operator_client().tasks.list(page, 2, search="billing")
     assert (found.total, found.total_is_exact) == (total, is_exact)
     assert [task.id for task in found.tasks] == in_order[2 * page - 2 : 2 * page]
+
+
+def test_a_task_that_has_ended_is_left_out_when_nearly_all_are_open(swarm):
+    send(swarm, *map(assign, "abcd"), move("@builder", "completed", task={"id": "b"}))
+    assert task_search.most_are_open(swarm.store) and sorted(listed(swarm)) == ["a", "c", "d"]
 
 
 def test_tasks_that_moved_together_are_listed_by_id(swarm):

@@ -64,7 +64,8 @@ def states_named(texts: Iterable[str]) -> frozenset[TaskState]:
 
 def matches(store: Store, wanted: TaskFilter, most: int) -> Matches:
     """Find the first tasks that the filter admits: the latest to move first, and then by id."""
-    read = task_search.open_tasks if wanted.states.issubset(OPEN) else task_search.every_task
+    by_the_index = wanted.states.issubset(OPEN) and not task_search.most_are_open(store)
+    read = task_search.open_tasks if by_the_index else task_search.every_task
     moved_at = {head.id: head.since for head in read(store) if wanted.admits(head)}
     ids = sorted(sorted(moved_at), key=moved_at.__getitem__, reverse=True)  # equal times stay in the order of ids
     if not wanted.words.strip():

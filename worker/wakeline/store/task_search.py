@@ -69,6 +69,12 @@ def every_task(store: Store) -> Iterator[TaskHead]:
     yield from _heads(page[1::2])
 
 
+def most_are_open(store: Store) -> bool:
+    """Then it is quicker to read every task than to look up the open ones."""
+    open_now, kept = store.call(("ZCARD", store.keys.open), ("HLEN", store.keys.table("tasks")))
+    return bool(open_now > kept * 2 / 3)
+
+
 def open_tasks(store: Store) -> Iterator[TaskHead]:
     """Yield the open ones, without reading any that has ended."""
     ids: list[bytes] = []
