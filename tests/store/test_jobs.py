@@ -1,38 +1,30 @@
 from rq import Queue
-from rq.job import Job
 
 from tests.episodes import urgent
 from tests.talk import add, send
 from wakeline.engine.loop import Loop
 from wakeline.store import jobs
 
-DIFFER_EACH_TIME = {b"created_at", b"enqueued_at"}
-
 
 def queue_of(swarm, agent):
     return Queue(swarm.store.keys.rq_queue(agent), connection=swarm.store.redis, serializer="json")
 
 
-def test_a_job_is_stored_as_rq_itself_would_store_it(swarm):
-    def filled_fields(job_id):
-        return {name: value for name, value in swarm.store.redis.hgetall(Job.key_for(job_id)).items() if value}
+def test_a_job_is_stored_as_rq_itself_would_enqueue_it_apart_from_empty_fields(swarm):
+    def stored():
+        (job,) = queue.jobs
+        assert job.enqueued_at
+        fields = {name: value for name, value in redis.hgetall(job.key).items() if value}
+        assert fields.pop(b"created_at") and fields.pop(b"enqueued_at")
+        return job, (fields, redis.ttl(job.key), queue in Queue.all(redis))
 
-    def as_read(job_id):
-        job = Job.fetch(job_id, swarm.store.redis, serializer="json")
-        assert job.created_at and job.enqueued_at
-        return job.func_name, job.instance, list(job.args), job.kwargs
-
+    redis, queue = swarm.store.redis, queue_of(swarm, "@builder")
     send(swarm, urgent())
-    queue = queue_of(swarm, "@builder")
-    assert queue in Queue.all(swarm.store.redis)
-    (ours,) = queue.job_ids
+    job, ours = stored()
+    job.delete()
     options = {"job_timeout": -1, "result_ttl": 0, "failure_ttl": 3_600, "description": "Wake @builder"}
-    theirs = queue.enqueue(jobs.EPISODE_FUNCTION, swarm.name, "@builder", **options).id
-
-    assert as_read(ours) == as_read(theirs)
-    ours, theirs = filled_fields(ours), filled_fields(theirs)
-    assert ours.keys() == theirs.keys()
-    assert {name for name in ours if ours[name] != theirs[name]} <= {b"data", *DIFFER_EACH_TIME}
+    queue.enqueue(jobs.EPISODE_FUNCTION, swarm.name, "@builder", **options)
+    assert stored()[1] == ours
 
 
 def test_a_ticket_is_never_without_its_job_since_one_commit_writes_both(swarm, monkeypatch):

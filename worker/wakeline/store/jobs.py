@@ -1,10 +1,10 @@
 """RQ jobs. A job is only a doorbell: the wake queue is the truth, and only the claim starts an episode."""
 
+import json
 import zlib
 from collections.abc import Callable, Iterable
 from secrets import token_hex
 
-import msgspec
 from rq import Queue
 from rq.job import Job, JobStatus
 from rq.utils import utcformat
@@ -24,6 +24,7 @@ def write(writes: Writes, decision: Decision) -> None:
     """Ring for each agent that gets a ticket: put a job on its RQ queue, unless one is there.
 
     The fields are those of `Queue.enqueue`, which can neither join a commit nor write to a full Redis.
+    Its empty ones are left out: RQ reads an absent field in the same way.
     """
     keys = writes.keys
     may_start = [agent for agent, attempt in decision.effects.tickets.items() if attempt is not None]  # None revokes
@@ -34,7 +35,7 @@ def write(writes: Writes, decision: Decision) -> None:
         call: list[object] = [EPISODE_FUNCTION, None, [keys.swarm, agent], {}]
         writes.call(
             "ring", agent, queue_key(keys, agent), token_hex(16),
-            "data", zlib.compress(msgspec.json.encode(call)),
+            "data", zlib.compress(json.dumps(call).encode()),
             "origin", keys.rq_queue(agent),
             "description", f"Wake {agent}",
             "status", JobStatus.QUEUED.value,
